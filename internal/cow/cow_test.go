@@ -1,0 +1,48 @@
+package cow
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestEveryVersionEqualsACopiedMap(t *testing.T) {
+	const limit = 4 * PageSize
+	rapid.Check(t, func(t *rapid.T) {
+		var editor Editor[int]
+		model := map[int]int{}
+		vecs, models := []Vec[int]{{}}, []map[int]int{{}}
+		for range rapid.IntRange(1, 5).Draw(t, "versions") {
+			edits := rapid.SliceOfN(rapid.IntRange(0, limit-1), 0, 6).Draw(t, "edits")
+			for _, i := range edits {
+				model[i]++
+				editor.Set(i, editor.At(i)+1)
+			}
+			vecs, models = append(vecs, editor.Freeze()), append(models, maps.Clone(model))
+		}
+		for n, vec := range vecs {
+			scanned := map[int]int{}
+			for first, page := range vec.Pages() {
+				for i, v := range page {
+					if v != 0 {
+						scanned[first+i] = v
+					}
+				}
+			}
+			if !maps.Equal(scanned, models[n]) {
+				t.Fatalf("version %d holds %v, want %v", n, scanned, models[n])
+			}
+			var want []int
+			for _, i := range slices.Sorted(maps.Keys(model)) {
+				if model[i] != models[n][i] {
+					want = append(want, i)
+				}
+			}
+			if got := slices.Collect(Diff(vec, editor.Freeze())); !slices.Equal(got, want) {
+				t.Fatalf("version %d differs from the last at %v, want %v", n, got, want)
+			}
+		}
+	})
+}
