@@ -1,0 +1,81 @@
+// Package query reads from SQL what routing needs: the table, the query
+// options and the filter.
+//
+// Parse does what Pinot's compiler does to every query: it types literals,
+// folds constants and puts the column on the left of each comparison. Its
+// result is what Pinot's debug endpoints prune with. Resolve adds what a
+// broker does for a real query, given the table's columns. Tables names the
+// tables of any query, also of those that Parse refuses.
+//
+// The package keeps no state and does no I/O. A Query belongs to one goroutine
+// until Resolve has returned; Overrides may be shared. What is not understood
+// inside a predicate becomes an Opaque node and is no error. Errors are
+// *SyntaxError, *UnsupportedError, *OptionError and *UnknownColumnError.
+package query
+
+import "time"
+
+// DefaultMaxDepth is the nesting allowed when Env.MaxDepth is zero.
+const DefaultMaxDepth = 500
+
+// Env is what the meaning of a query depends on, besides its text.
+type Env struct {
+	// Now is the time that now() and ago() see.
+	Now time.Time
+	// Zone is the Java brokers' zone, in which a cast reads a timestamp's
+	// text. Nil means UTC.
+	Zone *time.Location
+	// MaxDepth limits the nesting of expressions and subqueries. Chains of
+	// AND or OR, and lists, are flat and count once.
+	MaxDepth int
+	// LegacyUnescape turns each pair of single quotes that is left in a
+	// string after unquoting into one, as Pinot does by default.
+	LegacyUnescape bool
+}
+
+// Query is a single-table query, cut down to what routing needs.
+type Query struct {
+	// Database is the prefix in FROM database.table, or empty. The option of
+	// that name is in Options.
+	Database string
+	// Table is the name as written, with its type suffix if it has one. It is
+	// empty if there is no FROM clause.
+	Table   string
+	Options Options
+	// Filter is the WHERE clause, or nil.
+	Filter *Expr
+	// Explain is set by an EXPLAIN prefix.
+	Explain bool
+}
+
+// QualifiedTable returns the table's name with its database prefix, if any.
+func (q *Query) QualifiedTable() string {
+	if q.Database == "" {
+		return q.Table
+	}
+	return q.Database + "." + q.Table
+}
+
+// Columns is a table's schema, as far as Resolve needs it.
+type Columns interface {
+	// ColumnName returns the schema's spelling of a name. If ignoreCase is
+	// set, the name may differ from it in case.
+	ColumnName(name string, ignoreCase bool) (string, bool)
+}
+
+// Scope is the table that a query is resolved against.
+type Scope struct {
+	// Columns is nil for a table with no schema; names then stay as written.
+	Columns Columns
+	// IgnoreCase is the cluster's enable.case.insensitive.
+	IgnoreCase bool
+}
+
+// TableRef is a table that a query names.
+type TableRef struct {
+	// Database is the name's prefix, else the query's database option, else
+	// empty, which leaves it to the request's header.
+	Database string
+	// Table is the name as written, with its type suffix if it has one.
+	Table string
+}
