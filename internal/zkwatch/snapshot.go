@@ -1,0 +1,217 @@
+package zkwatch
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+// SnapshotFormat is the version of the snapshot files that this package writes, and the newest that it reads.
+const SnapshotFormat = 1
+
+// maxSnapshotLine has room for a 96 MB znode in base64.
+const maxSnapshotLine = 129 << 20
+
+// SnapshotHeader is the first line of a snapshot file, which is gzipped JSON Lines. Each other line is an [Entry].
+type SnapshotHeader struct {
+	Format  int    `json:"format"`
+	Cluster string `json:"cluster"`
+	TakenAt int64  `json:"takenAt"` // epoch milliseconds
+}
+
+// ReadSnapshotFile is [ReadSnapshot] for a file, whose name it puts in errors.
+func ReadSnapshotFile(name string) (*Tree, SnapshotHeader, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, SnapshotHeader{}, fmt.Errorf("snapshot: %w", err)
+	}
+	defer func() { _ = file.Close() }()
+	tree, header, err := ReadSnapshot(file)
+	if err != nil {
+		return nil, header, fmt.Errorf("%s: %w", name, err)
+	}
+	return tree, header, nil
+}
+
+// ReadSnapshot loads a whole snapshot or nothing. The tree's znodes keep their versions and modification times, and
+// its clock stands at TakenAt.
+func ReadSnapshot(r io.Reader) (*Tree, SnapshotHeader, error) {
+	return readSnapshot(r, maxSnapshotLine)
+}
+
+func readSnapshot(r io.Reader, maxLine int) (*Tree, SnapshotHeader, error) {
+	// Plain text is refused because only gzip's trailer shows that no line is missing.
+	inflated, err := gzip.NewReader(r)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, SnapshotHeader{}, errors.New("snapshot is empty")
+	case err != nil:
+		return nil, SnapshotHeader{}, fmt.Errorf("not a snapshot, which is gzipped JSON Lines: %w", err)
+	}
+	lines := &lineReader{in: bufio.NewReaderSize(inflated, 64<<10), limit: maxLine}
+	header, err := readHeader(lines)
+	if err != nil {
+		return nil, SnapshotHeader{}, fmt.Errorf("snapshot line %d: %w", lines.number, err)
+	}
+	tree := NewTree()
+	tree.SetClock(func() time.Time { return time.UnixMilli(header.TakenAt) })
+	if err := readEntries(lines, tree); err != nil {
+		return nil, SnapshotHeader{}, fmt.Errorf("snapshot line %d: %w", lines.number, err)
+	}
+	return tree, header, nil
+}
+
+func readHeader(lines *lineReader) (SnapshotHeader, error) {
+	var header SnapshotHeader
+	line, err := lines.next()
+	if errors.Is(err, io.EOF) {
+		return header, errors.New("the header is missing")
+	} else if err != nil {
+		return header, err
+	}
+	// A newer format may have changed the other fields' types, so its number is looked at before the error.
+	err = json.Unmarshal(bytes.TrimPrefix(line, []byte("\ufeff")), &header)
+	switch {
+	case header.Format > SnapshotFormat:
+		return header, fmt.Errorf("format %d needs a newer build; this one reads format %d", header.Format, SnapshotFormat)
+	case err != nil:
+		return header, fmt.Errorf("bad header: %w", err)
+	}
+	return header, header.check()
+}
+
+func (h SnapshotHeader) check() error {
+	if h.Format != SnapshotFormat || h.Cluster == "" || h.TakenAt <= 0 {
+		return fmt.Errorf(`the header needs "format": %d, a "cluster" and a positive "takenAt"`, SnapshotFormat)
+	}
+	return nil
+}
+
+func readEntries(lines *lineReader, tree *Tree) error {
+	seen := map[string]int{}
+	for {
+		line, err := lines.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		var entry Entry
+		if err := json.Unmarshal(line, &entry); err != nil {
+			return fmt.Errorf("bad entry: %w", err)
+		}
+		if entry.Path == "" {
+			return errors.New(`the entry has no "path"`)
+		}
+		if first, ok := seen[entry.Path]; ok {
+			return fmt.Errorf("path %.200q is already on line %d", entry.Path, first)
+		}
+		seen[entry.Path] = lines.number
+		if err := tree.Put(entry); err != nil {
+			return err
+		}
+	}
+}
+
+// lineReader differs from bufio.Scanner in never handing out the stump of a line that a read error cut short.
+type lineReader struct {
+	in     *bufio.Reader
+	limit  int
+	number int // of the line last asked for
+	line   []byte
+}
+
+// next returns the next line that is not blank, valid until the next call, or io.EOF.
+func (r *lineReader) next() ([]byte, error) {
+	r.number++
+	r.line = r.line[:0]
+	for {
+		part, err := r.in.ReadSlice('\n')
+		if len(r.line)+len(part) > r.limit {
+			return nil, fmt.Errorf("the line is longer than %d bytes", r.limit)
+		}
+		r.line = append(r.line, part...)
+		switch {
+		case errors.Is(err, bufio.ErrBufferFull):
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return nil, errors.New("the file is truncated")
+		case err != nil && !errors.Is(err, io.EOF):
+			return nil, fmt.Errorf("the file is damaged: %w", err)
+		case len(bytes.TrimSpace(r.line)) > 0:
+			return r.line, nil
+		case err != nil:
+			return nil, io.EOF
+		default:
+			r.number++
+			r.line = r.line[:0]
+		}
+	}
+}
+
+// SnapshotWriter writes a snapshot file, from one goroutine. A file whose writer was not closed reads as truncated.
+type SnapshotWriter struct {
+	deflate *gzip.Writer
+	lines   *json.Encoder
+}
+
+// NewSnapshotWriter writes the header, whose Format it fills in.
+func NewSnapshotWriter(w io.Writer, header SnapshotHeader) (*SnapshotWriter, error) {
+	header.Format = SnapshotFormat
+	if err := header.check(); err != nil {
+		return nil, fmt.Errorf("snapshot: %w", err)
+	}
+	deflate := gzip.NewWriter(w)
+	lines := json.NewEncoder(deflate)
+	lines.SetEscapeHTML(false)
+	if err := lines.Encode(header); err != nil {
+		return nil, fmt.Errorf("write snapshot header: %w", err)
+	}
+	return &SnapshotWriter{deflate: deflate, lines: lines}, nil
+}
+
+// Add writes one znode. Each path may be added once, in any order; parents that are left out read as empty.
+func (w *SnapshotWriter) Add(path string, n Node) error {
+	return w.add(Entry{Path: path, Data: n.Data, Version: n.Stat.Version, Mtime: n.Stat.Mtime})
+}
+
+func (w *SnapshotWriter) add(e Entry) error {
+	if err := checkPath(e.Path); err != nil {
+		return fmt.Errorf("snapshot: %w", err)
+	}
+	if e.Data == nil {
+		e.Data = []byte{} // "" rather than null
+	}
+	if err := w.lines.Encode(e); err != nil {
+		return fmt.Errorf("write snapshot of %s: %w", e.Path, err)
+	}
+	return nil
+}
+
+// Close completes the snapshot. It does not close the underlying writer.
+func (w *SnapshotWriter) Close() error {
+	if err := w.deflate.Close(); err != nil {
+		return fmt.Errorf("write snapshot: %w", err)
+	}
+	return nil
+}
+
+// WriteSnapshot writes the whole tree as a snapshot.
+func (t *Tree) WriteSnapshot(w io.Writer, header SnapshotHeader) error {
+	snapshot, err := NewSnapshotWriter(w, header)
+	if err != nil {
+		return err
+	}
+	for e := range t.All() {
+		if err := snapshot.add(e); err != nil {
+			return err
+		}
+	}
+	return snapshot.Close()
+}

@@ -1,0 +1,178 @@
+package zkwatch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+)
+
+// ErrUnreachable is the error of a [Tree] that was made unreachable, and of the links that this ended.
+var ErrUnreachable = errors.New("the in-memory cluster is unreachable")
+
+// outagePause keeps a caller that retries at once from spinning on an unreachable tree.
+const outagePause = 100 * time.Millisecond
+
+type outage struct{ over chan struct{} }
+
+// SetReachable starts or ends an outage. Its start ends every link; writes go on, and nobody is told of them.
+func (t *Tree) SetReachable(reachable bool) {
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	switch {
+	case reachable && t.outage != nil:
+		close(t.outage.over)
+		t.outage = nil
+	case !reachable && t.outage == nil:
+		t.outage = &outage{over: make(chan struct{})}
+		for _, l := range t.links {
+			l.end(ErrUnreachable)
+		}
+		t.links = nil
+	}
+}
+
+// SetFault makes links answer Get, GetMany and Children for an existing znode with fault, such as [ErrNoAuth], until
+// it is set to nil or the znode is deleted. As with a change of ACL, nobody is told.
+func (t *Tree) SetFault(path string, fault error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	node := t.find(path)
+	if node == nil {
+		return ErrNoNode
+	}
+	node.fault = fault
+	return nil
+}
+
+// Connect implements [Source].
+func (t *Tree) Connect(ctx context.Context, subtrees []string, changed func(path string)) (Link, error) {
+	t.writing.Lock()
+	down := t.outage
+	t.writing.Unlock()
+	if down != nil {
+		select {
+		case <-down.over:
+		case <-time.After(outagePause):
+		case <-ctx.Done():
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+
+	t.writing.Lock()
+	defer t.writing.Unlock()
+	if t.outage != nil {
+		return nil, ErrUnreachable
+	}
+	l := &treeLink{life: newLife(), tree: t, subtrees: slices.Clone(subtrees), changed: changed}
+	t.links = append(t.links, l)
+	return l, nil
+}
+
+// tell needs t.writing.
+func (t *Tree) tell(paths []string) {
+	for _, l := range t.links {
+		for _, path := range paths {
+			if within(l.subtrees, path) {
+				l.changed(path)
+			}
+		}
+	}
+}
+
+type treeLink struct {
+	life
+	tree     *Tree
+	subtrees []string
+	changed  func(string)
+}
+
+func (l *treeLink) read(path string, use func(*treeNode) error) error {
+	l.tree.mu.RLock()
+	defer l.tree.mu.RUnlock()
+	if err := l.Err(); err != nil {
+		return err
+	}
+	node := l.tree.find(path)
+	if node == nil {
+		return ErrNoNode
+	}
+	return use(node)
+}
+
+func (l *treeLink) Get(path string) (n Node, err error) {
+	err = l.read(path, func(node *treeNode) error {
+		if node.fault == nil {
+			n = node.Node
+		}
+		return node.fault
+	})
+	return n, err
+}
+
+func (l *treeLink) Stat(path string) (s Stat, err error) {
+	err = l.read(path, func(node *treeNode) error {
+		s = node.Stat
+		return nil
+	})
+	return s, err
+}
+
+func (l *treeLink) Children(path string) (names []string, err error) {
+	err = l.read(path, func(node *treeNode) error {
+		if node.fault == nil {
+			names = slices.AppendSeq(make([]string, 0, len(node.children)), maps.Keys(node.children))
+		}
+		return node.fault
+	})
+	return names, err
+}
+
+func (l *treeLink) GetMany(paths []string, each func(int, Node, error)) error {
+	for i, path := range paths {
+		n, err := l.Get(path)
+		if err != nil && !AboutZnode(err) {
+			return err
+		}
+		each(i, n, err)
+	}
+	return nil
+}
+
+func (l *treeLink) Sync() error {
+	l.tree.writing.Lock()
+	defer l.tree.writing.Unlock()
+	return l.Err()
+}
+
+func (l *treeLink) Info() Info { return Info{Host: "memory", Mode: Persistent} }
+
+func (l *treeLink) Close() {
+	l.tree.writing.Lock()
+	defer l.tree.writing.Unlock()
+	l.end(ErrClosed)
+	l.tree.links = slices.DeleteFunc(l.tree.links, func(other *treeLink) bool { return other == l })
+}
+
+// life is a link's Done and Err. The first reason given to end is kept.
+type life struct {
+	alive context.Context
+	end   context.CancelCauseFunc
+}
+
+func newLife() life {
+	alive, end := context.WithCancelCause(context.Background())
+	return life{alive, end}
+}
+
+func (l life) Done() <-chan struct{} { return l.alive.Done() }
+
+func (l life) Err() error {
+	if l.alive.Err() == nil {
+		return nil
+	}
+	return context.Cause(l.alive)
+}
