@@ -1,0 +1,188 @@
+version: "2"
+
+run:
+  build-tags: [interop, soak]
+
+linters:
+  default: none
+  enable:
+    - depguard
+    - errcheck
+    - errorlint
+    - govet
+    - ineffassign
+    - revive
+    - staticcheck
+    - unused
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    revive:
+      rules:
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,*testing.B,testing.TB"}]
+        - name: error-naming
+        - name: error-return
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: indent-error-flow
+        - name: package-comments
+        - name: receiver-naming
+        - name: var-naming
+    depguard:
+      # Imports follow the data: zkwatch, serde, assignment and cluster, pruner, routing, follow, api, daemon.
+      rules:
+        leaves:
+          files:
+            - "**/internal/cow/**"
+            - "**/internal/timefmt/**"
+            - "**/internal/partition/**"
+            - "**/internal/zkwatch/**"
+            - "**/internal/liststate/**"
+            - "**/internal/config/**"
+            - "!$test"
+          deny:
+            - pkg: pinot-router/internal
+              desc: a leaf package knows nothing of the rest of the daemon
+        auth:
+          files:
+            - "**/internal/auth/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/config
+          deny:
+            - pkg: pinot-router/internal
+              desc: who may call is decided from the config alone
+        records:
+          files:
+            - "**/internal/assignment/**"
+            - "**/internal/serde/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/cow
+            - pinot-router/internal/assignment
+          deny:
+            - pkg: pinot-router/internal
+              desc: records and their parsers do not know where bytes come from or what is built on them
+        cluster:
+          files:
+            - "**/internal/cluster/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/serde
+            - pinot-router/internal/timefmt
+          deny:
+            - pkg: pinot-router/internal
+              desc: typed views only decode records
+        query:
+          files:
+            - "**/internal/query/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/timefmt
+          deny:
+            - pkg: pinot-router/internal
+              desc: SQL is parsed without knowledge of any cluster
+        pruner:
+          files:
+            - "**/internal/pruner/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/cluster
+            - pinot-router/internal/cow
+            - pinot-router/internal/partition
+            - pinot-router/internal/query
+            - pinot-router/internal/timefmt
+          deny:
+            - pkg: pinot-router/internal
+              desc: routing calls the pruners, never the reverse
+        routing:
+          files:
+            - "**/internal/routing/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/cluster
+            - pinot-router/internal/cow
+            - pinot-router/internal/partition
+            - pinot-router/internal/pruner
+            - pinot-router/internal/query
+            - pinot-router/internal/serde
+            - pinot-router/internal/timefmt
+          deny:
+            - pkg: pinot-router/internal
+              desc: routing is handed its inputs; it does not fetch or serve them
+        core:
+          files:
+            - "**/internal/assignment/**"
+            - "**/internal/pruner/**"
+            - "**/internal/routing/**"
+            - "!$test"
+          deny:
+            - pkg: os$
+              desc: the core only computes; its callers own disk and network
+            - pkg: net$
+              desc: the core only computes; its callers own disk and network
+            - pkg: net/http
+              desc: the core only computes; its callers own disk and network
+        below-http:
+          files:
+            - "**/internal/follow/**"
+            - "**/internal/history/**"
+            - "**/internal/taskqueue/**"
+            - "!$test"
+          deny:
+            - pkg: pinot-router/internal/api
+              desc: state is kept without knowledge of how it is served
+            - pkg: pinot-router/internal/daemon
+              desc: state is kept without knowledge of how it is served
+            - pkg: pinot-router/internal/proxy
+              desc: state is kept without knowledge of how it is served
+        viper:
+          files:
+            - $all
+            - "!**/internal/config/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/spf13/viper
+              desc: other packages are handed a validated config.Config
+        zookeeper:
+          files:
+            - $all
+            - "!**/internal/zkwatch/**"
+            - "!**/internal/zktest/**"
+            - "!**/internal/taskqueue/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/go-zookeeper/zk
+              desc: zkwatch reads ZooKeeper and only taskqueue may write to it
+        pebble:
+          files:
+            - $all
+            - "!**/internal/liststate/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/cockroachdb/pebble
+              desc: liststate owns the format on disk
+        test-support:
+          files:
+            - $all
+            - "!**/internal/zktest/**"
+            - "!$test"
+          deny:
+            - pkg: pinot-router/internal/zktest
+              desc: zktest starts servers and writes to them, so it stays out of the binary
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
