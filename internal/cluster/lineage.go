@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"pinot-router/internal/serde"
+)
+
+// LineageState is how far a replacement of segments has come.
+type LineageState string
+
+// Only a completed replacement shows its new segments.
+const (
+	InProgress LineageState = "IN_PROGRESS"
+	Completed  LineageState = "COMPLETED"
+	Reverted   LineageState = "REVERTED"
+)
+
+// LineageEntry replaces the From segments with the To segments.
+type LineageEntry struct {
+	ID       string
+	From, To []string
+	State    LineageState
+}
+
+// Hidden returns the side of the replacement that queries must not see.
+func (e LineageEntry) Hidden() []string {
+	if e.State == Completed {
+		return e.From
+	}
+	return e.To
+}
+
+// Lineage lists a table's replacements, sorted by id.
+type Lineage []LineageEntry
+
+// ParseLineage reads a table's lineage record. An entry may have the fifth element that releases after 1.5 add.
+func ParseLineage(r *serde.Record) (Lineage, error) {
+	var lineage Lineage
+	for _, id := range slices.Sorted(maps.Keys(r.Lists)) {
+		list := r.Lists[id]
+		if len(list) != 4 && len(list) != 5 {
+			return nil, fmt.Errorf("entry %q has %d elements, not 4 or 5", id, len(list))
+		}
+		state := LineageState(list[2])
+		if state != InProgress && state != Completed && state != Reverted {
+			return nil, fmt.Errorf("entry %q has the unknown state %q", id, state)
+		}
+		lineage = append(lineage, LineageEntry{id, splitNames(list[0]), splitNames(list[1]), state})
+	}
+	return lineage, nil
+}
+
+func splitNames(joined string) []string {
+	return strings.FieldsFunc(joined, func(r rune) bool { return r == ',' })
+}

@@ -1,0 +1,60 @@
+package cluster
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"pinot-router/internal/serde"
+)
+
+// LogicalTable is one name for several physical tables.
+type LogicalTable struct {
+	Name         string
+	BrokerTenant string
+	Members      []string // the physical tables of this cluster, sorted
+	// RefOffline and RefRealtime name the tables whose configs stand for each side.
+	RefOffline, RefRealtime string
+	// BoundaryTables are the offline tables whose least time boundary is the logical table's.
+	BoundaryTables      []string
+	ExpressionOverrides map[string]string
+}
+
+// ParseLogicalTable reads the config of the named logical table.
+func ParseLogicalTable(name string, r *serde.Record) (*LogicalTable, error) {
+	t := &LogicalTable{
+		Name:         name,
+		BrokerTenant: r.Simple["brokerTenant"],
+		RefOffline:   r.Simple["refOfflineTableName"],
+		RefRealtime:  r.Simple["refRealtimeTableName"],
+	}
+	members := r.Maps["physicalTableConfigMap"]
+	for _, member := range slices.Sorted(maps.Keys(members)) {
+		if !IsTable(member) {
+			return nil, fmt.Errorf("the member %q has no table type", member)
+		}
+		t.Members = append(t.Members, member)
+	}
+	if source, ok := r.Simple["timeBoundaryConfig"]; ok {
+		var doc struct {
+			BoundaryStrategy string
+			Parameters       struct{ IncludedTables []string }
+		}
+		if err := json.Unmarshal([]byte(source), &doc); err != nil {
+			return nil, fmt.Errorf("timeBoundaryConfig: %w", err)
+		}
+		if doc.BoundaryStrategy != "min" {
+			return nil, fmt.Errorf("timeBoundaryConfig: the strategy %q is not supported; only min is", doc.BoundaryStrategy)
+		}
+		t.BoundaryTables = doc.Parameters.IncludedTables
+	}
+	if source, ok := r.Simple["query"]; ok {
+		var doc struct{ ExpressionOverrideMap map[string]string }
+		if err := json.Unmarshal([]byte(source), &doc); err != nil {
+			return nil, fmt.Errorf("query: %w", err)
+		}
+		t.ExpressionOverrides = doc.ExpressionOverrideMap
+	}
+	return t, nil
+}
