@@ -93,8 +93,8 @@ func (s *Schema) Column(name string) (Column, bool) {
 	return c, ok
 }
 
-// Spelling returns a column's name as the schema spells it.
-func (s *Schema) Spelling(name string, ignoreCase bool) (string, bool) {
+// ColumnName returns a column's name as the schema spells it.
+func (s *Schema) ColumnName(name string, ignoreCase bool) (string, bool) {
 	if _, ok := s.columns[name]; ok || !ignoreCase {
 		return name, ok
 	}
