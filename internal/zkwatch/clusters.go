@@ -1,0 +1,93 @@
+package zkwatch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	// clusterMark is a znode that Helix creates in every cluster.
+	clusterMark = "/IDEALSTATES"
+	// maxLooks bounds the search for clusters in an ensemble that other systems share.
+	maxLooks = 200
+)
+
+// checkCluster makes sure that the link leads to a cluster, and otherwise finds out what the user may have meant.
+func (z *ZooKeeper) checkCluster(l *link) error {
+	// Reading in bulk also tells whether the server has multiRead, where there is no subtree to try addWatch on.
+	paths := append([]string{"/", clusterMark}, l.subtrees...)
+	results := make([]error, len(paths))
+	if err := l.GetMany(paths, func(i int, _ Node, err error) { results[i] = err }); err != nil {
+		return err
+	}
+	root, mark := results[0], results[1]
+	if errors.Is(root, ErrNoAuth) && !slices.Contains(results, nil) {
+		return fmt.Errorf("%s: %w", z.root, ErrNoAuth)
+	}
+	if !errors.Is(mark, ErrNoNode) {
+		return nil
+	}
+
+	missing := &NoClusterError{Address: z.options.Address, Cluster: z.options.Cluster}
+	search := clusterSearch{link: link{Session: &Session{tunnel: l.tunnel}, maxListing: l.maxListing}}
+	if !errors.Is(root, ErrNoNode) {
+		// An empty root may be a cluster in the making. One that holds clusters is their chroot.
+		search.below(z.root, 1)
+		if len(search.found) == 0 {
+			return nil
+		}
+	} else {
+		top := cmp.Or(z.address.Chroot, "/")
+		names, err := search.link.Children(top)
+		switch {
+		case errors.Is(err, ErrNoNode):
+			missing.Hint = "the chroot " + top + " does not exist"
+			search.below("/", 2)
+		case err != nil:
+			missing.Hint = fmt.Sprintf("%s cannot be listed: %v", top, err)
+		default:
+			search.below(top, 2)
+			if len(search.found) == 0 && len(names) > 0 {
+				slices.Sort(names)
+				missing.Hint = "no znode there looks like a cluster: " + strings.Join(names[:min(len(names), 20)], ", ")
+			}
+		}
+	}
+	for _, path := range search.found {
+		missing.Existing = append(missing.Existing, strings.TrimPrefix(path, z.address.Chroot+"/"))
+	}
+	if missing.Hint == "" && strings.Contains(strings.Join(missing.Existing, ""), "/") {
+		missing.Hint = "what comes before a cluster's name is a chroot, and goes after the address"
+	}
+	return missing
+}
+
+type clusterSearch struct {
+	link  link // has no root, so it takes whole paths
+	looks int
+	found []string
+}
+
+// below looks for clusters among a znode's descendants, the nearest first. What cannot be read is passed over.
+func (s *clusterSearch) below(dir string, depth int) {
+	names, _ := s.link.Children(dir)
+	slices.Sort(names)
+	var others []string
+	for _, name := range names {
+		if s.looks++; s.looks > maxLooks {
+			return
+		}
+		path := join(dir, name)
+		if _, err := s.link.Stat(path + clusterMark); err == nil || errors.Is(err, ErrNoAuth) {
+			s.found = append(s.found, path)
+		} else if depth > 1 {
+			others = append(others, path)
+		}
+	}
+	for _, path := range others {
+		s.below(path, depth-1)
+	}
+}

@@ -1,0 +1,163 @@
+package zkwatch
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"time"
+)
+
+// ErrSASLRequired says that the server hangs up on clients that have not authenticated in the way it demands.
+var ErrSASLRequired = errors.New("the server requires SASL authentication, which is not supported " +
+	"(a server that enforces digest authentication answers the same when no credentials are given)")
+
+// endpoint is one IP address of one configured host.
+type endpoint struct {
+	host    string // host:port as configured
+	name    string
+	address string // ip:port
+}
+
+func (e endpoint) String() string {
+	if e.address == e.host {
+		return e.host
+	}
+	return e.host + " (" + e.address + ")"
+}
+
+// eachServer calls try, under the connect timeout, for every address of every host until it succeeds or fails in a
+// way that the other servers would repeat. Each call starts with the host after the one that was tried last.
+func (z *ZooKeeper) eachServer(ctx context.Context, try func(context.Context, endpoint) error) error {
+	var failures error
+	failed := func(err error) {
+		if failures != nil {
+			err = fmt.Errorf("%w; %w", failures, err)
+		}
+		failures = err
+	}
+	hosts := z.address.Hosts
+	first := int(z.nextHost.Load())
+	for i := range hosts {
+		at := (first + i) % len(hosts)
+		z.nextHost.Store(int32(at + 1))
+		endpoints, err := z.resolve(ctx, hosts[at])
+		if err != nil {
+			failed(err)
+		}
+		for _, e := range endpoints {
+			limited, cancel := context.WithTimeoutCause(ctx, z.options.ConnectTimeout,
+				fmt.Errorf("no answer within %v", z.options.ConnectTimeout))
+			err := try(limited, e)
+			cancel()
+			if _, final := errors.AsType[*NoClusterError](err); final || err == nil {
+				return err
+			}
+			failed(err)
+		}
+		if ctx.Err() != nil {
+			return fmt.Errorf("connect to ZooKeeper at %s: %w", z.options.Address, ctx.Err())
+		}
+	}
+	return fmt.Errorf("connect to ZooKeeper at %s: %w", z.options.Address, failures)
+}
+
+// resolve shuffles a name's addresses, so that a server that accepts connections but does not serve is not always first.
+func (z *ZooKeeper) resolve(ctx context.Context, host string) ([]endpoint, error) {
+	name, port, _ := net.SplitHostPort(host) // checked by ParseAddress
+	ctx, cancel := context.WithTimeout(ctx, z.options.ConnectTimeout)
+	defer cancel()
+	ips, err := z.options.LookupHost(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if len(ips) == 0 {
+		return nil, fmt.Errorf("lookup %s: no address", name)
+	}
+	endpoints := make([]endpoint, len(ips))
+	for i, place := range rand.Perm(len(ips)) {
+		endpoints[place] = endpoint{host: host, name: name, address: net.JoinHostPort(ips[i], port)}
+	}
+	return endpoints, nil
+}
+
+// greeting is a socket on which ZooKeeper has opened a session.
+type greeting struct {
+	socket  net.Conn
+	stream  net.Conn // the socket, or TLS over it
+	answer  []byte   // the server's handshake frame
+	timeout time.Duration
+}
+
+// greet dials and shakes hands. The library would wait minutes for an answer, allocate whatever length a server of
+// another kind seems to announce, and only log the cause of a failure.
+func (z *ZooKeeper) greet(ctx context.Context, e endpoint) (*greeting, error) {
+	socket, err := z.options.DialContext(ctx, "tcp", e.address)
+	if err != nil {
+		if op, ok := errors.AsType[*net.OpError](err); ok {
+			err = op.Err // without the address, which the caller adds
+		}
+		return nil, err
+	}
+	g := &greeting{socket: socket, stream: socket}
+	if z.options.TLS != nil {
+		config := z.options.TLS.Clone()
+		if config.ServerName == "" {
+			config.ServerName = e.name
+		}
+		g.stream = tls.Client(socket, config)
+	}
+	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	err = g.shakeHands(z.options.SessionTimeout)
+	if !stop() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *greeting) shakeHands(timeout time.Duration) error {
+	// length | protocol 0 | int64 last zxid | timeout | int64 session | 16-byte password | read-only allowed.
+	// A last zxid of zero is what lets a rebuilt ensemble accept us.
+	hello := append(appendInt(nil, 45), make([]byte, 12)...)
+	hello = append(appendInt(hello, int32(min(timeout.Milliseconds(), math.MaxInt32))), make([]byte, 8)...)
+	hello = append(appendInt(hello, 16), make([]byte, 17)...)
+	if _, err := g.stream.Write(hello); err != nil {
+		return handshakeError(err)
+	}
+
+	// length | protocol | timeout | int64 session | 16-byte password | read-only, which old servers leave out.
+	g.answer = make([]byte, 4+37)
+	if _, err := io.ReadFull(g.stream, g.answer[:4]); err != nil {
+		return handshakeError(err)
+	}
+	size := intAt(g.answer, 0)
+	if size != 36 && size != 37 {
+		return fmt.Errorf("this is not ZooKeeper's client port, or it expects TLS: the answer starts with %q", g.answer[:4])
+	}
+	g.answer = g.answer[:4+size]
+	if _, err := io.ReadFull(g.stream, g.answer[4:]); err != nil {
+		return handshakeError(err)
+	}
+	g.timeout = time.Duration(intAt(g.answer, 8)) * time.Millisecond
+	if g.timeout <= 0 || slices.Max(g.answer[12:20]) == 0 || intAt(g.answer, 20) != 16 {
+		return errors.New("the server refused to open a session")
+	}
+	return nil
+}
+
+func handshakeError(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the server hung up during the handshake: it has no quorum, has too many clients, " +
+			"differs from us about TLS, or is not ZooKeeper")
+	}
+	return fmt.Errorf("handshake: %w", err)
+}

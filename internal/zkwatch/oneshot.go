@@ -1,0 +1,86 @@
+package zkwatch
+
+import (
+	"errors"
+	"hash/maphash"
+	"sync"
+	"time"
+)
+
+// Without persistent watches, every read within the subtrees asks for a one-shot watch. The server keeps one per path
+// however often it is asked, and the client keeps nothing, so repeated reads cost no memory on either side.
+
+// arms reports whether a read of path sets a watch. On a link with persistent watches none may: before ZooKeeper 3.9
+// it would silently replace the persistent watch on that path.
+func (l *link) arms(path string) bool { return l.mode == OneShot && within(l.subtrees, path) }
+
+// readOrAwait makes a getData or getChildren call. On a missing znode these leave no watch; only exists does.
+func (l *link) readOrAwait(c *call, path string) error {
+	for {
+		if err := l.tunnel.do(c); !errors.Is(err, ErrNoNode) || !l.arms(path) {
+			return err
+		}
+		if _, err := l.Stat(path); err != nil {
+			return err
+		}
+		// It was created between the two requests.
+	}
+}
+
+// awaitMissing is the second half of readOrAwait for a batch.
+func (l *link) awaitMissing(b *batch) error {
+	var calls []*call
+	var missing []int
+	for i, path := range b.paths {
+		if errors.Is(b.results[i].err, ErrNoNode) && l.arms(path) {
+			calls, missing = append(calls, l.read(opExists, path, nil)), append(missing, i)
+		}
+	}
+	l.tunnel.send(calls...)
+	for n, i := range missing {
+		switch err := l.tunnel.wait(calls[n]); {
+		case errors.Is(err, ErrNoNode):
+			l.noteAbsent(b.paths[i])
+		case err == nil || AboutZnode(err):
+			b.results[i].err = errReadAlone
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// The watch on a deleted segment's record never fires, and costs the server memory until the socket closes. So a link
+// that has left many gives way to a new one, though not so young that one full pass could cause it again and again.
+const (
+	maxAbsent  = 100_000
+	renewAfter = time.Hour
+)
+
+var errRenew = errors.New("the link is being renewed, to drop the server's watches on deleted znodes")
+
+// absentSet holds hashes of the paths that were watched while they did not exist.
+type absentSet struct {
+	mu     sync.Mutex
+	seed   maphash.Seed
+	hashes map[uint64]struct{}
+}
+
+// add reports whether the set is full.
+func (s *absentSet) add(path string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hashes == nil {
+		s.seed, s.hashes = maphash.MakeSeed(), map[uint64]struct{}{}
+	}
+	if len(s.hashes) < maxAbsent {
+		s.hashes[maphash.String(s.seed, path)] = struct{}{}
+	}
+	return len(s.hashes) == maxAbsent
+}
+
+func (l *link) noteAbsent(path string) {
+	if l.absent.add(path) && time.Since(l.born) > renewAfter {
+		_ = l.tunnel.fail(errRenew)
+	}
+}

@@ -1,0 +1,118 @@
+package zkwatch
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// Options says where a cluster is and how to reach it. Only Address and Cluster are required.
+type Options struct {
+	Address    string      // HOST[:PORT][,HOST[:PORT]...][/CHROOT]; the port defaults to 2181
+	Cluster    string      // the name of the cluster's root znode
+	DigestAuth string      // USER:PASSWORD
+	TLS        *tls.Config // nil for plain TCP; ServerName defaults to each host's name
+
+	SessionTimeout time.Duration // 30 s; a server is given up after two thirds of it in silence
+	ConnectTimeout time.Duration // 5 s for each server, from dialling until the link is ready
+
+	// The pause between attempts doubles from MinPause (200 ms) up to MaxPause (15 s), less up to half as jitter. It
+	// starts over once a link has lasted for StableAfter (1 min), so a flapping link causes few full passes.
+	MinPause, MaxPause, StableAfter time.Duration
+
+	MaxZnodeBytes   int // 64 MiB; a larger znode gives ErrTooLarge
+	MaxListingBytes int // 256 MiB; the same for the names of one znode's children
+
+	// LookupHost and DialContext default to package net's. Names are looked up anew for every attempt.
+	LookupHost  func(ctx context.Context, host string) ([]string, error)
+	DialContext func(ctx context.Context, network, address string) (net.Conn, error)
+
+	Logger *zap.Logger
+}
+
+func (o Options) withDefaults() (Options, error) {
+	if o.Cluster == "" || strings.Contains(o.Cluster, "/") || checkPath("/"+o.Cluster) != nil {
+		return o, fmt.Errorf("cluster name %q is not the name of one znode; a chroot goes after the ZooKeeper address", o.Cluster)
+	}
+	if o.DigestAuth != "" && !strings.Contains(o.DigestAuth, ":") {
+		return o, errors.New("ZooKeeper digest credentials must have the form USER:PASSWORD")
+	}
+	if min(o.SessionTimeout, o.ConnectTimeout, o.MinPause, o.MaxPause, o.StableAfter) < 0 || min(o.MaxZnodeBytes, o.MaxListingBytes) < 0 {
+		return o, errors.New("ZooKeeper timeouts, pauses and size limits must not be negative")
+	}
+	o.SessionTimeout = cmp.Or(o.SessionTimeout, 30*time.Second)
+	o.ConnectTimeout = cmp.Or(o.ConnectTimeout, 5*time.Second)
+	o.MinPause = cmp.Or(o.MinPause, 200*time.Millisecond)
+	o.MaxPause = cmp.Or(o.MaxPause, max(15*time.Second, o.MinPause))
+	o.StableAfter = cmp.Or(o.StableAfter, time.Minute)
+	o.MaxZnodeBytes = cmp.Or(o.MaxZnodeBytes, 64<<20)
+	o.MaxListingBytes = cmp.Or(o.MaxListingBytes, 256<<20)
+	if o.LookupHost == nil {
+		o.LookupHost = net.DefaultResolver.LookupHost
+	}
+	if o.DialContext == nil {
+		o.DialContext = new(net.Dialer).DialContext
+	}
+	if o.Logger == nil {
+		o.Logger = zap.NewNop()
+	}
+	return o, nil
+}
+
+// Address is a parsed ZooKeeper connect string.
+type Address struct {
+	Hosts  []string // host:port
+	Chroot string   // "" or a path such as "/pinot"
+}
+
+// ParseAddress reads HOST[:PORT][,HOST[:PORT]...][/CHROOT].
+func ParseAddress(text string) (Address, error) {
+	bad := func(cause error) (Address, error) {
+		return Address{}, fmt.Errorf("ZooKeeper address %q is not HOST:PORT[,HOST:PORT...][/CHROOT]: %w", text, cause)
+	}
+	if strings.Contains(text, "://") {
+		return bad(errors.New("it takes no scheme"))
+	}
+	var address Address
+	hosts, chroot, _ := strings.Cut(strings.TrimSpace(text), "/")
+	if chroot = strings.TrimRight(chroot, "/"); chroot != "" {
+		address.Chroot = "/" + chroot
+		if strings.Contains(chroot, ",") {
+			return bad(errors.New("the chroot goes once, after the last host"))
+		}
+		if err := checkPath(address.Chroot); err != nil {
+			return bad(err)
+		}
+	}
+	for host := range strings.SplitSeq(hosts, ",") {
+		if host = strings.TrimSpace(host); host == "" {
+			continue
+		}
+		if !strings.Contains(host, ":") || strings.HasSuffix(host, "]") {
+			host += ":2181"
+		}
+		name, port, err := net.SplitHostPort(host)
+		if err != nil {
+			return bad(err)
+		}
+		if name == "" || strings.ContainsAny(name, " \t;") {
+			return bad(fmt.Errorf("%q is not a host name", name))
+		}
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+			return bad(fmt.Errorf("%q is not a port", port))
+		}
+		address.Hosts = append(address.Hosts, host)
+	}
+	if len(address.Hosts) == 0 {
+		return bad(errors.New("it names no host"))
+	}
+	return address, nil
+}

@@ -1,0 +1,113 @@
+package zkwatch
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// ZooKeeper is a [Source] for one cluster in a real ensemble. It may have several links at once, which share its pauses.
+type ZooKeeper struct {
+	options Options
+	address Address
+	root    string // the chroot and the cluster's name
+	pacer   pacer
+
+	nextHost atomic.Int32
+	fellBack atomic.Bool // the last link had one-shot watches
+}
+
+// NewZooKeeper checks the options. It does not connect.
+func NewZooKeeper(options Options) (*ZooKeeper, error) {
+	address, err := ParseAddress(options.Address)
+	if err != nil {
+		return nil, err
+	}
+	if options, err = options.withDefaults(); err != nil {
+		return nil, err
+	}
+	z := &ZooKeeper{
+		options: options, address: address, root: address.Chroot + "/" + options.Cluster,
+		pacer: pacer{least: options.MinPause, most: options.MaxPause, stable: options.StableAfter},
+	}
+	z.nextHost.Store(int32(rand.N(len(address.Hosts))))
+	return z, nil
+}
+
+// Connect implements [Source]. One attempt tries each server once. Its error may wrap a [*NoClusterError],
+// [ErrSASLRequired] or, if nothing of the cluster may be read, [ErrNoAuth].
+func (z *ZooKeeper) Connect(ctx context.Context, subtrees []string, changed func(path string)) (Link, error) {
+	for _, path := range subtrees {
+		if err := checkPath(path); err != nil {
+			return nil, err
+		}
+	}
+	if err := z.pacer.wait(ctx); err != nil {
+		return nil, err
+	}
+	var l *link
+	err := z.eachServer(ctx, func(ctx context.Context, e endpoint) (err error) {
+		// Every link asks anew, as the servers of an ensemble are upgraded one by one.
+		l, err = z.link(ctx, e, Persistent, subtrees, changed)
+		if errors.Is(err, codeError(codeUnimplemented)) || errors.Is(err, codeError(codeMarshalling)) {
+			l, err = z.link(ctx, e, OneShot, subtrees, changed)
+		}
+		return err
+	})
+	if err != nil {
+		z.pacer.failed(0)
+		if noCluster, ok := errors.AsType[*NoClusterError](err); ok {
+			return nil, noCluster
+		}
+		return nil, err
+	}
+	if oneShot := l.mode == OneShot; z.fellBack.Swap(oneShot) != oneShot && oneShot {
+		z.options.Logger.Warn("ZooKeeper has no persistent watches (it is older than 3.6, or uses WatchManagerOptimized); "+
+			"falling back to one watch per znode, which loads more slowly and costs the server memory", zap.String("host", l.Host))
+	}
+	return l, nil
+}
+
+func (z *ZooKeeper) link(ctx context.Context, e endpoint, mode WatchMode, subtrees []string, changed func(string)) (*link, error) {
+	l := &link{
+		mode: mode, subtrees: slices.Clone(subtrees), born: time.Now(),
+		maxZnode: z.options.MaxZnodeBytes, maxListing: z.options.MaxListingBytes,
+	}
+	onEvent := func(path []byte) {
+		if len(path) == len(z.root) {
+			changed("/")
+		} else if len(path) > len(z.root) {
+			changed(string(path[len(z.root):]))
+		}
+	}
+	var ready atomic.Bool
+	onEnd := func(reason error) {
+		switch {
+		case !ready.Load(): // counted as a failed attempt
+		case errors.Is(reason, ErrClosed):
+			z.pacer.closed(time.Since(l.born))
+		default:
+			z.pacer.failed(time.Since(l.born))
+		}
+	}
+	_, err := z.open(ctx, e, onEvent, onEnd, func(s *Session) error {
+		l.Session = s
+		if err := l.watch(); err != nil {
+			return err
+		}
+		if err := l.Sync(); err != nil {
+			return err
+		}
+		return z.checkCluster(l)
+	})
+	if err != nil {
+		return nil, err
+	}
+	ready.Store(true)
+	return l, nil
+}
