@@ -1,0 +1,210 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/charmap"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileBytes = 4 << 20
+	maxYAMLNodes = 100_000 // aliases can make a small file expand without end
+	maxYAMLDepth = 32
+)
+
+func readFile(name string) ([]byte, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("config file: %w", err)
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("config file %s is larger than %d MiB", name, maxFileBytes>>20)
+	}
+	return data, nil
+}
+
+// parseFile reads YAML or Java properties. Errors give a line's number and never its text.
+func parseFile(name string, data []byte) ([]entry, error) {
+	content, err := decodeText(data)
+	if err != nil {
+		return nil, fmt.Errorf("config file %s: %w", name, err)
+	}
+	ext := strings.ToLower(filepath.Ext(name))
+	if slices.Contains([]string{".yaml", ".yml", ".json"}, ext) || looksLikeYAML.MatchString(content) {
+		return parseYAML(name, content)
+	}
+	return parseProperties(name, content), nil
+}
+
+// looksLikeYAML finds a nested mapping or a JSON object. Read as properties, its keys would all be ignored.
+var looksLikeYAML = regexp.MustCompile(`(?m)\A\s*\{|^pinot[\w.]*:[ \t]*(#.*)?\n(\s*#.*\n)*\s*^( +[\w.-]+:(\s|$)| *- )`)
+
+// decodeText gives UTF-8 with "\n" line ends. Text that is not Unicode is read as Windows-1252, which
+// agrees on letters with Latin-1, the traditional encoding of properties.
+func decodeText(data []byte) (string, error) {
+	decoder := textunicode.UTF8.NewDecoder()
+	if !utf8.Valid(data) {
+		decoder = charmap.Windows1252.NewDecoder()
+	}
+	data, _, err := transform.Bytes(textunicode.BOMOverride(decoder), data)
+	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New("not a text file; save it as UTF-8")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "").Replace(string(data)), nil
+}
+
+// parseProperties is written here because the libraries drop what is needed: line numbers, and repeated keys,
+// which Pinot joins into a list.
+func parseProperties(file, content string) []entry {
+	var entries []entry
+	lines := strings.Split(content, "\n")
+	for i := 0; i < len(lines); i++ {
+		source := fmt.Sprintf("%s:%d", file, i+1)
+		line := strings.TrimSpace(lines[i])
+		if line == "" || strings.ContainsRune("#!;", rune(line[0])) || strings.HasPrefix(line, "//") {
+			continue
+		}
+		for continues(line) {
+			line = line[:len(line)-1]
+			if i++; i < len(lines) {
+				line += strings.TrimSpace(lines[i])
+			}
+		}
+		name, value := line, ""
+		if end := strings.IndexFunc(line, func(r rune) bool { return r == '=' || r == ':' || unicode.IsSpace(r) }); end >= 0 {
+			name, value = line[:end], strings.TrimSpace(line[end:])
+			if strings.HasPrefix(value, "=") || strings.HasPrefix(value, ":") {
+				value = strings.TrimSpace(value[1:])
+			}
+		}
+		e := entry{name: unescape(name), source: source}
+		if inner, rest, ok := cutQuoted(value); ok && (rest == "" || rest[0] == '#') {
+			value = inner
+		} else if at := trailingComment.FindStringIndex(value); at != nil {
+			value, e.comment = value[:at[0]], unescape(value[at[0]:])
+		}
+		e.text = unescape(value)
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+var trailingComment = regexp.MustCompile(`\s+#`)
+
+// continues reports whether the line ends in a backslash that is not itself escaped.
+func continues(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
+
+// cutQuoted splits text that starts with a quoted part, in straight or typographic quotes, from what follows.
+func cutQuoted(s string) (inner, rest string, ok bool) {
+	for _, q := range [][2]string{{`"`, `"`}, {`'`, `'`}, {"“", "”"}, {"‘", "’"}} {
+		if body, found := strings.CutPrefix(s, q[0]); found {
+			inner, rest, ok = strings.Cut(body, q[1])
+			return inner, strings.TrimSpace(rest), ok
+		}
+	}
+	return "", "", false
+}
+
+var escapes = regexp.MustCompile(`(\\u[0-9a-fA-F]{4})+|\\[tnrf:#=!\\'", ]`)
+
+// unescape keeps the backslash of an unknown escape, as Apache Commons Configuration does for Pinot.
+func unescape(s string) string {
+	return escapes.ReplaceAllStringFunc(s, func(m string) string {
+		if i := strings.IndexByte("tnrf", m[1]); i >= 0 {
+			return "\t\n\r\f"[i : i+1]
+		}
+		if m[1] != 'u' {
+			return m[1:]
+		}
+		var units []uint16
+		for hex := range strings.SplitSeq(m[2:], `\u`) {
+			n, _ := strconv.ParseUint(hex, 16, 16) // the pattern admits four hex digits only
+			units = append(units, uint16(n))
+		}
+		return string(utf16.Decode(units))
+	})
+}
+
+// parseYAML flattens nested mappings into dotted keys. It walks nodes to keep scalars as they are written:
+// decoded, the password 0123 would become 83.
+func parseYAML(file, content string) ([]entry, error) {
+	w := yamlWalk{file: file}
+	for decoder := yaml.NewDecoder(strings.NewReader(content)); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return w.entries, nil
+		case err != nil && strings.Contains(err.Error(), "anchor"): // the message quotes the value, perhaps a password
+			return nil, fmt.Errorf("config file %s: a YAML alias has no anchor; quote values that start with *", file)
+		case err != nil:
+			return nil, fmt.Errorf("config file %s: %w", file, err)
+		}
+		if err := w.visit("", doc.Content[0], doc.Content[0].Line, 0); err != nil {
+			return nil, err
+		}
+	}
+}
+
+type yamlWalk struct {
+	file    string
+	entries []entry
+	visited int
+}
+
+func (w *yamlWalk) visit(name string, n *yaml.Node, line, depth int) error {
+	source := fmt.Sprintf("%s:%d", w.file, line)
+	if w.visited += 1 + len(n.Content); w.visited > maxYAMLNodes || depth > maxYAMLDepth {
+		return fmt.Errorf("%s: the YAML nests too deeply or expands too far", source)
+	}
+	switch {
+	case n.Kind == yaml.AliasNode:
+		return w.visit(name, n.Alias, line, depth+1)
+	case n.Kind == yaml.MappingNode:
+		for pair := range slices.Chunk(n.Content, 2) {
+			child := name
+			if pair[0].Value != "<<" {
+				child = strings.TrimPrefix(name+"."+pair[0].Value, ".")
+			}
+			if err := w.visit(child, pair[1], pair[0].Line, depth+1); err != nil {
+				return err
+			}
+		}
+	case name == "" && n.Tag == "!!null": // an empty document
+	case name == "":
+		return fmt.Errorf("%s: want YAML of the form \"key: value\"; a file of key=value lines needs a name such as broker.conf", source)
+	case n.Kind == yaml.SequenceNode: // a list is its key repeated
+		for _, item := range n.Content {
+			if err := w.visit(name, item, line, depth+1); err != nil {
+				return err
+			}
+		}
+		if len(n.Content) == 0 {
+			w.entries = append(w.entries, entry{name: name, source: source})
+		}
+	case n.Tag == "!!null":
+		w.entries = append(w.entries, entry{name: name, source: source})
+	default:
+		w.entries = append(w.entries, entry{name: name, text: strings.TrimRight(n.Value, "\n"), source: source})
+	}
+	return nil
+}

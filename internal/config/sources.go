@@ -1,0 +1,216 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/pflag"
+	"github.com/spf13/viper"
+)
+
+// Sources says where settings come from. Any of its fields may be empty.
+type Sources struct {
+	Flags   *pflag.FlagSet // parsed, after AddFlags
+	Environ []string       // as from os.Environ
+	File    string         // used unless --config is given
+}
+
+// flags are the keys that have a flag of their own.
+var flags = []struct{ name, key, usage string }{
+	{"zk-address", keyZKAddress, "ZooKeeper's `HOSTS[/CHROOT]`"},
+	{"cluster-name", keyCluster, "the `NAME` of the Pinot cluster"},
+	{"listen", keyListen, "the `ADDR` to serve on (default 127.0.0.1:8099)"},
+	{"data-dir", keyDataDir, "keep the history of routing changes in `DIR`"},
+	{"log-level", keyLogLevel, "the least `LEVEL` to log: debug, info, warn or error (default info)"},
+}
+
+// AddFlags defines --config, --set and the flags that stand for single keys.
+func AddFlags(fs *pflag.FlagSet) {
+	fs.String("config", "", "read settings from `FILE`, Java properties or YAML")
+	for _, f := range flags {
+		fs.String(f.name, "", f.usage)
+	}
+	fs.StringArray("set", nil, "set any `KEY=VALUE`; may be repeated")
+}
+
+// An entry is one key and value as a source gave them.
+type entry struct {
+	name, text string
+	source     string // such as "broker.conf:12" or "flag --listen"
+	// comment is what followed the text from " #" on. Java knows no such comments, so it is part of a secret.
+	comment string
+	// err is why the text could not be worked out. It counts only if the key is one that we read.
+	err error
+	// fromEnv marks an environment variable. Kubernetes sets many that look like mistyped keys.
+	fromEnv bool
+}
+
+// id is the form in which keys are compared. Pinot ignores case, hyphens and underscores; ignoring dots too
+// lets an environment variable name any key.
+func id(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// A layer holds one source's entries by id. A file may give a key more than once.
+type layer map[string][]entry
+
+func newLayer(entries []entry) layer {
+	l, shared := layer{}, layer{}
+	for _, e := range entries {
+		k := id(e.name)
+		if rest, ok := strings.CutPrefix(k, "pinotall"); ok {
+			shared["pinotbroker"+rest] = append(shared["pinotbroker"+rest], e)
+		} else if k != "" {
+			l[k] = append(l[k], e)
+		}
+	}
+	maps.Copy(shared, l) // pinot.broker.X wins over pinot.all.X
+	return shared
+}
+
+// stack merges layers, given in rising order of precedence.
+func stack(layers ...layer) layer {
+	v := viper.New()
+	for _, l := range layers {
+		for k, entries := range l {
+			v.Set(k, entries)
+		}
+	}
+	merged := layer{}
+	for _, k := range v.AllKeys() {
+		merged[k], _ = v.Get(k).([]entry)
+	}
+	return merged
+}
+
+// one reduces the entries of a key to one. A repeated list is joined, as in Pinot. Otherwise repeats must agree,
+// since Java's own reader takes the last and Pinot's does not.
+func (l layer) one(k key) (e entry, found bool) {
+	for i, next := range l[id(k.name)] {
+		if k.traits&secret != 0 {
+			next.text += next.comment
+		}
+		switch {
+		case i == 0 || next.err != nil:
+			e = next
+		case k.field.kind == listKind:
+			e.text += "," + next.text
+		case next.text != e.text:
+			e.err = fmt.Errorf("set again, to another value, at %s", next.source)
+		}
+		found = true
+	}
+	return e, found
+}
+
+func flagLayer(fs *pflag.FlagSet) (layer, error) {
+	if fs == nil {
+		return nil, nil
+	}
+	l := layer{}
+	put := func(e entry) { maps.Copy(l, newLayer([]entry{e})) } // the last one wins, as usual for flags
+	pairs, _ := fs.GetStringArray("set")                        // a command need not define it
+	for _, pair := range pairs {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, errors.New("--set wants KEY=VALUE")
+		}
+		put(entry{name: name, text: text, source: "flag --set"})
+	}
+	for _, f := range flags {
+		if fs.Changed(f.name) {
+			put(entry{name: f.key, text: fs.Lookup(f.name).Value.String(), source: "flag --" + f.name})
+		}
+	}
+	return l, nil
+}
+
+// environment holds the variables that are set and not empty.
+type environment map[string]string
+
+func newEnvironment(environ []string) environment {
+	env := environment{}
+	for _, pair := range environ {
+		// A secret made from a file tends to end in a line break.
+		if name, value, _ := strings.Cut(pair, "="); strings.TrimSpace(value) != "" {
+			env[name] = strings.TrimRight(value, "\r\n")
+		}
+	}
+	return env
+}
+
+func (env environment) layer() layer {
+	var entries []entry
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		entries = append(entries, entry{name: name, text: env[name], source: "environment " + name, fromEnv: true})
+	}
+	return newLayer(entries)
+}
+
+var reference = regexp.MustCompile(`\$\{(env|sys|file|const):([^}]*)\}`)
+
+// fileLayer parses a file and resolves Pinot's two ways of taking a value from the environment: ${env:NAME},
+// and dynamic.env.config, which lists the keys whose value is the name of a variable.
+func (env environment) fileLayer(name string, data []byte) (layer, error) {
+	entries, err := parseFile(name, data)
+	if err != nil {
+		return nil, err
+	}
+	dynamic := map[string]bool{}
+	for _, e := range entries {
+		switch id(e.name) {
+		case "dynamicenvconfig":
+			for k := range strings.SplitSeq(e.text, ",") {
+				dynamic[id(k)] = true
+			}
+		case "include", "includeoptional", "configpaths":
+			// The other file might hold the access control.
+			return nil, fmt.Errorf("%s: %s is not supported; put all settings in one file", e.source, e.name)
+		}
+	}
+	for i := range entries {
+		e := &entries[i]
+		if dynamic[id(e.name)] {
+			e.text = "${env:" + e.text + "}"
+		}
+		e.text = reference.ReplaceAllStringFunc(e.text, func(ref string) string {
+			m := reference.FindStringSubmatch(ref)
+			value, ok := env[m[2]]
+			if m[1] != "env" {
+				e.err = errors.New("of the ${kind:NAME} references, only ${env:NAME} is supported")
+			} else if !ok {
+				e.err = errors.New("the environment variable that it names is not set")
+			}
+			e.comment = ""
+			return value
+		})
+	}
+	return newLayer(entries), nil
+}
+
+// clusterLayer keeps those of the cluster config's fields that may set a key, and reports whether access control
+// is configured there.
+func clusterLayer(fields map[string]string) (l layer, guarded bool) {
+	var entries []entry
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		entries = append(entries, entry{name: name, text: strings.TrimSpace(fields[name]), source: "cluster config"})
+	}
+	all, l := newLayer(entries), layer{}
+	for _, k := range keys(new(Config)) {
+		if found, ok := all[id(k.name)]; ok && k.traits&fromCluster != 0 {
+			l[id(k.name)] = found
+		}
+	}
+	class, ok := all[id(keyAccessClass)]
+	return l, ok && class[0].text != classPackage+allowAllClass
+}

@@ -1,0 +1,180 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+)
+
+// Store holds the effective settings and follows their sources.
+type Store struct {
+	// Fixed by Load.
+	path       string
+	env        environment
+	overriding layer // the environment and the flags
+	warnings   []string
+
+	config atomic.Pointer[Config]
+
+	mu            sync.Mutex // held by writers, and guards the rest
+	content       []byte     // of the file, as last parsed
+	file, cluster layer
+	settings      []setting // in effect
+	reported      []string  // the last update's problems
+	// guardedCluster is set while the cluster config turns on access control for the Java brokers.
+	guardedCluster bool
+}
+
+// Default returns the settings that hold when nothing is set.
+func Default() *Config { return &newBuild(nil).config }
+
+// Load reads the sources. Its error names every bad key and where it was set.
+func Load(src Sources) (*Store, error) {
+	s := &Store{path: src.File, env: newEnvironment(src.Environ)}
+	if src.Flags != nil && src.Flags.Changed("config") {
+		s.path = src.Flags.Lookup("config").Value.String()
+	}
+	fromFlags, err := flagLayer(src.Flags)
+	if err != nil {
+		return nil, err
+	}
+	s.overriding = stack(s.env.layer(), fromFlags)
+	if s.path != "" {
+		if err := s.readFile(); err != nil {
+			return nil, err
+		}
+	}
+	b := newBuild(stack(s.file, s.overriding))
+	if err := b.err(); err != nil {
+		return nil, err
+	}
+	s.settings, s.warnings, s.reported = b.settings, b.warnings, b.warnings
+	known := func(k string) bool { return b.claimed[k] != "" }
+	if len(s.file) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(s.file)), known) {
+		s.warnings = append(slices.Clip(s.warnings), fmt.Sprintf("%s sets no key that the daemon reads", s.path))
+	}
+	s.config.Store(&b.config)
+	return s, nil
+}
+
+func (s *Store) readFile() error {
+	content, err := readFile(s.path)
+	if err != nil {
+		return err
+	}
+	s.content = content
+	file, err := s.env.fileLayer(s.path, content)
+	if err == nil {
+		s.file = file
+	}
+	return err
+}
+
+// Config returns the settings now in effect. It takes no lock, so a request may call it.
+func (s *Store) Config() *Config { return s.config.Load() }
+
+// Warnings lists what Load found doubtful but not fatal, such as a mistyped key.
+func (s *Store) Warnings() []string { return slices.Clone(s.warnings) }
+
+// Values lists every setting in effect, with secrets masked.
+func (s *Store) Values() []Value {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values := make([]Value, len(s.settings))
+	for i, set := range s.settings {
+		values[i] = set.value()
+	}
+	return values
+}
+
+func (s setting) value() Value {
+	v := Value{Key: s.name, Value: s.entry.text, Source: s.entry.source}
+	if s.traits&secret != 0 && v.Value != "" {
+		v.Value = mask
+	}
+	return v
+}
+
+// Outcome is what an update did.
+type Outcome struct {
+	Changed  []Value  // the settings that have a new value
+	Problems []string // what was not applied, and why
+}
+
+// Log writes one line for each change and each problem.
+func (o Outcome) Log(log *zap.Logger) {
+	for _, v := range o.Changed {
+		log.Info("setting changed", zap.String("key", v.Key), zap.String("value", v.Value), zap.String("source", v.Source))
+	}
+	for _, p := range o.Problems {
+		log.Warn("config problem", zap.String("problem", p))
+	}
+}
+
+// Reload reads the file again and applies its live keys. A bad value, or a file that cannot be read, leaves
+// the old values in effect.
+func (s *Store) Reload() Outcome {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.path == "" {
+		return Outcome{Problems: []string{"there is no config file to reload"}}
+	}
+	if !isRegular(s.path) {
+		return Outcome{Problems: []string{s.path + " is missing or not a regular file; keeping the old settings"}}
+	}
+	if err := s.readFile(); err != nil {
+		return Outcome{Problems: []string{err.Error() + "; keeping the old settings"}}
+	}
+	return s.update()
+}
+
+// SetCluster applies the simple fields of Pinot's cluster config, in place of those given before. It takes
+// only Pinot's routing settings from them, and reports only problems that are new.
+func (s *Store) SetCluster(simpleFields map[string]string) Outcome {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cluster, s.guardedCluster = clusterLayer(simpleFields)
+	old := s.reported
+	o := s.update()
+	o.Problems = slices.DeleteFunc(o.Problems, func(p string) bool { return slices.Contains(old, p) })
+	return o
+}
+
+// update builds the sources afresh, and copies the live keys that are valid into the settings in effect.
+func (s *Store) update() Outcome {
+	b := newBuild(stack(s.cluster, s.file, s.overriding))
+	o := Outcome{Problems: b.warnings}
+	for _, err := range b.errs {
+		o.Problems = append(o.Problems, err.Error())
+	}
+	next := *s.Config()
+	bound := keys(&next) // in the same order as the head of both lists of settings
+	for i, fresh := range b.settings {
+		at := slices.IndexFunc(s.settings, func(old setting) bool { return old.name == fresh.name })
+		same := at >= 0 && s.settings[at].entry.text == fresh.entry.text
+		switch {
+		case fresh.entry.err != nil:
+			o.Problems = append(o.Problems, fresh.entry.err.Error()+"; keeping the old value")
+		case same:
+			s.settings[at] = fresh // its source may have moved
+		case fresh.traits&live == 0:
+			o.Problems = append(o.Problems, fmt.Sprintf("%s (%s) changed, which takes a restart; keeping the old value", fresh.name, fresh.entry.source))
+		default:
+			_ = bound[i].field.set(fresh.entry.text) // the build has accepted this text
+			s.settings[at] = fresh
+			o.Changed = append(o.Changed, fresh.value())
+		}
+	}
+	if a := next.Access; s.guardedCluster && a.Class == "" && a.Tokens == nil && next.HTTP.TLS.ClientCAFile == "" {
+		o.Problems = append(o.Problems, "the cluster config sets "+keyAccessClass+", but access control is never taken from there: anyone may call this daemon")
+	}
+	if o.Changed != nil {
+		s.config.Store(&next)
+	}
+	s.reported = slices.Clone(o.Problems)
+	return o
+}

@@ -1,0 +1,90 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// typoDistance is the most edits by which a key counts as a slip of another.
+const typoDistance = 2
+
+// kubernetesService matches the variables that Kubernetes sets for a service named pinot-router or the like.
+var kubernetesService = regexp.MustCompile(`_(SERVICE_HOST|SERVICE_PORT(_\w+)?|PORT(_\d+_\w+)?)$`)
+
+// checkUnclaimed looks at the keys that nothing read. Most are a Java broker's own and pass in silence.
+func (b *build) checkUnclaimed() {
+	open := len(b.config.Access.Users)+len(b.config.Access.Tokens) == 0
+	for _, k := range slices.Sorted(maps.Keys(b.given)) {
+		e := b.given[k][0]
+		ours := strings.HasPrefix(k, "pinotrouter")
+		if b.claimed[k] != "" || e.fromEnv && (!strings.HasPrefix(k, "pinot") || kubernetesService.MatchString(e.name)) {
+			continue
+		}
+		nearest, distance := b.nearest(k)
+		slip := distance <= typoDistance
+		switch {
+		case slip && guards(nearest) && b.given[id(nearest)] == nil && b.sameOwner(k, nearest):
+			b.errs = append(b.errs, fmt.Errorf("unknown key %s (%s); did you mean %s? Ignoring it could let more callers in", e.name, e.source, nearest))
+		case open && b.given[id(keyAccessClass)] == nil && b.given[id(keyUsers)] == nil && strings.HasPrefix(k, id(keyUsers)):
+			b.errs = append(b.errs, fmt.Errorf("%s (%s) needs %s and the user's name in %s", e.name, e.source, keyAccessClass, keyUsers))
+		case open && b.given[id(keyTokens)] == nil && strings.HasPrefix(k, id(keyTokens)):
+			b.errs = append(b.errs, fmt.Errorf("%s (%s) needs the token's name in %s", e.name, e.source, keyTokens))
+		case strings.HasPrefix(k, id(keyUsers)) || strings.HasPrefix(k, id(keyTokens)):
+			b.warnf("%s (%s) is ignored: it is not a key of any listed user or token", e.name, e.source)
+		case ours || slip || e.source == "flag --set":
+			b.warnf("unknown key %s (%s) is ignored; did you mean %s?", e.name, e.source, nearest)
+		case k == id("pinot.broker.adaptive.server.selector.type") || k == id("pinot.broker.failure.detector.type"):
+			if id(e.text) != "noop" {
+				b.warnf("%s (%s) is ignored: it needs query traffic, so the daemon may pick other replicas than the Java brokers", e.name, e.source)
+			}
+		case strings.HasPrefix(k, "pinotbroker") && strings.HasSuffix(k, "tlskeystorepath") && !b.config.HTTP.TLS.Enabled():
+			b.warnf("%s (%s) is ignored, so the daemon serves plain HTTP; for HTTPS give PEM files in pinot.router.tls.certFile and keyFile", e.name, e.source)
+		}
+	}
+}
+
+// guards reports whether leaving the key unset lets more callers in.
+func guards(name string) bool {
+	return name == keyAccessClass || strings.HasPrefix(name, keyUsers) || strings.HasPrefix(name, keyTokens) ||
+		strings.HasPrefix(name, "pinot.router.tls.")
+}
+
+// sameOwner tells a slip in a principal's key from the key of another principal that is no longer listed:
+// user2.tables is one edit from user1.tables, but comes with a password of its own.
+func (b *build) sameOwner(k, nearest string) bool {
+	owner, ok := strings.CutSuffix(k, id(nearest[strings.LastIndexByte(nearest, '.'):]))
+	return !ok || b.given[owner+"password"] == nil && b.given[owner+"token"] == nil
+}
+
+// nearest returns the known key that is the fewest edits from the id k.
+func (b *build) nearest(k string) (name string, distance int) {
+	k = k[:min(len(k), 200)]
+	for known, candidate := range b.claimed {
+		if d := editDistance(k, known); name == "" || d < distance || d == distance && candidate < name {
+			name, distance = candidate, d
+		}
+	}
+	return name, distance
+}
+
+// editDistance is Levenshtein's, over bytes.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
