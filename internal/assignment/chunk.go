@@ -1,0 +1,88 @@
+package assignment
+
+import (
+	"slices"
+	"sort"
+)
+
+const (
+	maxChunk = 256 // so that an index into the palette fits a byte
+	cutOdds  = 128 // one name in this many ends a chunk
+)
+
+// chunk is a run of a record's segments, in name order, and is never empty. Once committed it is immutable.
+type chunk struct {
+	ids     []ID
+	which   []uint8
+	palette []*Replicas // in order of first use, so equal chunks have equal fields
+	sum     uint64      // of the entries' hashes
+	closed  bool        // it ends by the rule, and not merely because the record does
+	unnamed *packed     // before Commit: the names at the positions that hold noID
+}
+
+func (c *chunk) replicas(i int) *Replicas { return c.palette[c.which[i]] }
+
+func (c *chunk) name(names names, i int) string {
+	if c.ids[i] == noID {
+		return c.unnamed.at(i)
+	}
+	return names.at(c.ids[i])
+}
+
+func (c *chunk) equal(d *chunk) bool {
+	return slices.Equal(c.ids, d.ids) && slices.Equal(c.which, d.which) && slices.Equal(c.palette, d.palette)
+}
+
+// cursor moves forward through the entries of a record.
+type cursor struct {
+	names  names
+	chunks []*chunk // what is left; the cursor is in the first
+	i      int
+}
+
+func (c *cursor) done() bool          { return len(c.chunks) == 0 }
+func (c *cursor) id() ID              { return c.chunks[0].ids[c.i] }
+func (c *cursor) name() string        { return c.chunks[0].name(c.names, c.i) }
+func (c *cursor) replicas() *Replicas { return c.chunks[0].replicas(c.i) }
+func (c *cursor) nextChunk()          { c.chunks, c.i = c.chunks[1:], 0 }
+
+func (c *cursor) next() {
+	if c.i++; c.i == len(c.chunks[0].ids) {
+		c.nextChunk()
+	}
+}
+
+// seek moves to the first entry that is not before name, and reports whether that is name.
+// A step of none or one costs as many comparisons, and a longer one a binary search.
+func (c *cursor) seek(name string) bool {
+	for range 2 {
+		if c.done() {
+			return false
+		}
+		if order := Compare(c.name(), name); order >= 0 {
+			return order == 0
+		}
+		c.next()
+	}
+	reaches := func(n int) bool {
+		k := c.chunks[n]
+		return Compare(k.name(c.names, len(k.ids)-1), name) >= 0
+	}
+	if !c.done() && !reaches(0) {
+		c.chunks, c.i = c.chunks[sort.Search(len(c.chunks), reaches):], 0
+	}
+	if c.done() {
+		return false
+	}
+	k := c.chunks[0]
+	c.i = sort.Search(len(k.ids), func(i int) bool { return Compare(k.name(c.names, i), name) >= 0 })
+	return c.name() == name
+}
+
+// find seeks name and returns its map, or nil.
+func (c *cursor) find(name string) *Replicas {
+	if c.seek(name) {
+		return c.replicas()
+	}
+	return nil
+}

@@ -1,0 +1,148 @@
+package serde
+
+import (
+	"bytes"
+
+	"github.com/cespare/xxhash/v2"
+
+	"pinot-router/internal/assignment"
+)
+
+// compact is the compact parser. It checks list fields and the payload, which routing has no use for, and drops them.
+func (p *parser) compact(data []byte, limits Limits, stat assignment.Stat, b *assignment.Builder) (*assignment.Draft, error) {
+	var simple map[string]string
+	p.start(data, limits)
+	err := p.record(func(f field) bool {
+		if f == simpleFields {
+			simple = p.stringMap()
+		} else if f == mapFields {
+			b.Reset()
+			p.segments(b)
+		}
+		return f == simpleFields || f == mapFields
+	})
+	if err != nil {
+		return nil, err
+	}
+	return b.Finish(stat, simple), nil
+}
+
+// segments reads mapFields. Nine tenths of the text are instance-state maps, of which a table has few distinct ones,
+// so a map is recognised by its bytes and parsed only the first time.
+func (p *parser) segments(b *assignment.Builder) {
+	// A map that straddles the end of the window is parsed again. Looking ahead makes that rare.
+	const lookahead = 2 << 10
+	var (
+		last seenMap
+		name []byte
+	)
+	for ok := p.open('{'); ok && p.member(); {
+		p.peek()
+		p.need(lookahead)
+		rest := p.buf[p.pos:]
+		if last.replicas == nil || !bytes.HasPrefix(rest, last.text) {
+			// The first brace ends the map unless it is within a string, and then the text is never remembered.
+			text := rest[:bytes.IndexByte(rest, '}')+1]
+			if last = p.seen.find(text); last.replicas == nil {
+				name = append(name[:0], p.key...)
+				b.Add(name, p.learn(text, b))
+				continue
+			}
+		}
+		p.pos += len(last.text)
+		p.count(last.values)
+		b.Add(p.key, last.replicas)
+	}
+}
+
+// learn parses the next map, and remembers it if text, which lies ahead in the buffer, turns out to be just that map.
+func (p *parser) learn(text []byte, b *assignment.Builder) *assignment.Replicas {
+	base, end, values := p.base, p.pos+len(text), p.values
+	replicas := p.replicas(b)
+	if p.err == nil && p.base == base && p.pos == end {
+		p.seen.add(seenMap{text, replicas, p.values - values})
+	}
+	return replicas
+}
+
+func (p *parser) replicas(b *assignment.Builder) *assignment.Replicas {
+	list := make([]assignment.Replica, 0, 8)
+	var nulls map[string]int // for an instance, the length of list when its state was last null
+	for ok := p.open('{'); ok && p.member(); {
+		if state, present := p.scalar(); present {
+			list = append(list, assignment.Replica{Instance: p.word(p.key), State: p.word(state)})
+			continue
+		}
+		if nulls == nil {
+			nulls = make(map[string]int)
+		}
+		nulls[p.word(p.key)] = len(list)
+	}
+	if nulls != nil {
+		kept := list[:0]
+		for i, r := range list {
+			if i >= nulls[r.Instance] {
+				kept = append(kept, r)
+			}
+		}
+		list = kept
+	}
+	return b.Replicas(list)
+}
+
+// seenMap is a complete, valid JSON object and what it stands for.
+type seenMap struct {
+	text     []byte
+	replicas *assignment.Replicas
+	values   int // its members, which count towards Limits.Values each time
+}
+
+// seenMaps holds the maps of one parse by their text. Its memory is bounded, and is used again by the next parse.
+type seenMaps struct {
+	byHash map[uint64]seenMap
+	blocks [][]byte // hold the texts
+	block  int      // the one being filled
+	used   int      // bytes of it
+}
+
+const (
+	seenBlockSize = 64 << 10
+	maxSeenBlocks = 128 // room for every way to put three replicas on 48 servers
+	maxSeenMaps   = 1 << 15
+)
+
+func (m *seenMaps) find(text []byte) seenMap {
+	if found := m.byHash[xxhash.Sum64(text)]; bytes.Equal(found.text, text) {
+		return found
+	}
+	return seenMap{}
+}
+
+// add copies the entry's text, and may overwrite the texts of earlier entries.
+func (m *seenMaps) add(entry seenMap) {
+	if len(entry.text) > seenBlockSize {
+		return
+	}
+	if m.used+len(entry.text) > seenBlockSize {
+		m.block, m.used = m.block+1, 0
+	}
+	if m.block == maxSeenBlocks || len(m.byHash) == maxSeenMaps {
+		m.reset()
+	}
+	if m.block == len(m.blocks) {
+		m.blocks = append(m.blocks, make([]byte, seenBlockSize))
+	}
+	if m.byHash == nil {
+		m.byHash = make(map[uint64]seenMap)
+	}
+	entry.text = append(m.blocks[m.block][m.used:m.used], entry.text...)
+	m.used += len(entry.text)
+	m.byHash[xxhash.Sum64(entry.text)] = entry
+}
+
+func (m *seenMaps) reset() {
+	if len(m.byHash) > 0 {
+		clear(m.byHash)
+	}
+	m.block, m.used = 0, 0
+}
