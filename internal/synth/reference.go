@@ -53,14 +53,14 @@ type Reference struct {
 	opts        ReferenceOptions
 	origin      int64 // when segment 0 starts
 	first, next int   // the table holds segments [first, next)
-	partitions  [ReferencePartitions]partition
+	partitions  [ReferencePartitions]placement
 	down        []string
 	// The exceptions to the regular times, by segment.
 	created map[int]int64
 	times   map[int][2]int64
 }
 
-type partition struct {
+type placement struct {
 	firstServer       int
 	online, consuming Replicas
 	metadata          string
@@ -90,7 +90,7 @@ func NewReference(opts ReferenceOptions) *Reference {
 	return r
 }
 
-func (p *partition) place(firstServer int) {
+func (p *placement) place(firstServer int) {
 	p.firstServer = firstServer % ReferenceServers
 	var servers []string
 	for replica := range ReferenceReplicas {
