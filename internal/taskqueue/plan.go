@@ -1,0 +1,166 @@
+package taskqueue
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+const (
+	// spareReads is how many jobs one rule may read and pass over in one pass.
+	// The ledger remembers them, so the next pass gets further.
+	spareReads = 500
+	// orphanAgeMs keeps an orphan well apart from an enqueue in progress, which
+	// creates the job's config before it links the job.
+	orphanAgeMs = hourMs
+)
+
+// planner decides what to change in one queue.
+type planner struct {
+	queue    *queue
+	ledger   ledger
+	settings Settings
+	allow    Allow
+	now      int64
+	graceMs  int64
+	// inspect supplies the facts that the ledger lacks.
+	inspect func(job) (*facts, error)
+}
+
+// deletions plans expiry first, since a job that expires need not be trimmed
+// too, then the count, then orphans, all within one cap.
+func (p *planner) deletions(orphans []orphan) ([]Deletion, error) {
+	limit := int(p.settings.MaxDeletes)
+	plan, err := p.pick([]Deletion{}, limit, ReasonExpired, p.expiry)
+	if err != nil {
+		return nil, err
+	}
+	if p.allow.Trim {
+		limit := min(limit, excess(p.queue, p.ledger, p.settings))
+		plan, err = p.pick(plan, limit, ReasonOverMaxSize, func(s State) (int64, bool) { return 0, s.terminal() })
+		if err != nil {
+			return nil, err
+		}
+	}
+	if p.allow.Orphans {
+		return p.pickOrphans(plan, limit, orphans)
+	}
+	return plan, nil
+}
+
+// excess is how many jobs the queue has above its maximum size.
+func excess(q *queue, l ledger, s Settings) int {
+	if s.MaxSize <= 0 {
+		return 0
+	}
+	return int(max(int64(len(q.jobs)-l.purging())-s.MaxSize, 0))
+}
+
+// expiry says how long a job in this state stays, if it expires at all.
+func (p *planner) expiry(s State) (ms int64, expires bool) {
+	if s == Completed {
+		return p.settings.CompletedExpiryMs, p.allow.CompletedExpiry
+	}
+	return p.settings.TerminalExpiryMs, p.allow.TerminalExpiry && s.terminal()
+}
+
+// pick extends plan up to limit with the oldest jobs that have stayed as long as their state asks.
+func (p *planner) pick(plan []Deletion, limit int, reason Reason, stay func(State) (ms int64, goes bool)) ([]Deletion, error) {
+	if len(plan) >= limit {
+		return plan, nil
+	}
+	taken := make(map[string]bool, len(plan))
+	for _, d := range plan {
+		taken[d.Job] = true
+	}
+	// due gives a job that has not been read the benefit of the doubt.
+	due := func(j *job) bool {
+		ms, goes := stay(j.state)
+		// A job ends after it starts, so a young one need not be read.
+		if !goes || j.start != unknownStart && p.now-j.start < max(ms, p.graceMs) || taken[j.name] {
+			return false
+		}
+		f := p.ledger[j.name]
+		return f == nil || f.problem == "" && !f.purging && p.now-f.ended >= ms && p.now-f.settled >= p.graceMs
+	}
+	for _, j := range oldest(p.queue.jobs, limit-len(plan)+spareReads, due) {
+		f, err := p.factsOf(*j)
+		if err != nil {
+			return nil, err
+		}
+		if !due(j) {
+			continue
+		}
+		d := Deletion{Job: j.name, State: j.state, Reason: reason, EndTimeMs: f.ended, facts: f}
+		if j.start != unknownStart {
+			d.StartTimeMs = j.start
+		}
+		if plan = append(plan, d); len(plan) == limit {
+			break
+		}
+	}
+	return plan, nil
+}
+
+func (p *planner) factsOf(j job) (*facts, error) {
+	if f := p.ledger[j.name]; f != nil {
+		return f, nil
+	}
+	f, err := p.inspect(j)
+	if err == nil {
+		p.ledger[j.name] = f
+	}
+	return f, err
+}
+
+func (p *planner) pickOrphans(plan []Deletion, limit int, orphans []orphan) ([]Deletion, error) {
+	for _, o := range orphans[:min(len(orphans), limit+spareReads)] {
+		if len(plan) >= limit {
+			break
+		}
+		f, err := p.inspect(job{name: o.name, start: unknownStart})
+		if err != nil {
+			return nil, err
+		}
+		written := max(f.configStat.Mtime, f.contextStat.Mtime)
+		if f.problem == "" && written > 0 && p.now-written >= orphanAgeMs {
+			plan = append(plan, Deletion{Job: o.name, Reason: ReasonOrphan, EndTimeMs: written, facts: f})
+		}
+	}
+	return plan, nil
+}
+
+// heldBack lists some of the jobs that came up for deletion and must stay.
+func (p *planner) heldBack() []HeldJob {
+	var held []HeldJob
+	for name, f := range p.ledger {
+		if f.problem != "" {
+			held = append(held, HeldJob{Job: name, Reason: f.problem})
+		}
+	}
+	slices.SortFunc(held, func(a, b HeldJob) int { return cmp.Compare(a.Job, b.Job) })
+	return held[:min(len(held), maxExamples)]
+}
+
+// planCapacity returns the change that the settings ask of a queue that will
+// hold size jobs, or nil. Helix refuses an enqueue once size+1 >= capacity,
+// finished jobs count, and the value outlives this process; so a ceiling comes
+// down only to well above both the size and the size that trimming keeps.
+func planCapacity(current int64, size int, s Settings) *CapacityChange {
+	want := s.Capacity
+	if want == -1 {
+		want = unlimited
+	}
+	if want == 0 || want == current {
+		return nil
+	}
+	change := &CapacityChange{From: current, To: want}
+	held := max(int64(size), min(s.MaxSize, unlimited))
+	least := held + max(held/10, 10)
+	roomier := want > current && want > int64(size)+1
+	if want < least && !roomier {
+		change.Refused = fmt.Sprintf("it would block the queue: with %d jobs and a maximum size of %d it must be at least %d",
+			size, s.MaxSize, least)
+	}
+	return change
+}

@@ -1,0 +1,198 @@
+package taskqueue
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"pinot-router/internal/serde"
+	"pinot-router/internal/zkwatch"
+)
+
+const (
+	configsDir  = "/CONFIGS/RESOURCE"
+	clusterDir  = "/CONFIGS/CLUSTER"
+	contextsDir = "/PROPERTYSTORE/TaskRebalancer"
+	leaderPath  = "/CONTROLLER/LEADER"
+	queuePrefix = "TaskQueue_"
+
+	// unlimited is the capacity that Helix stores for "no ceiling". A stored -1 blocks every enqueue.
+	unlimited = math.MaxInt32
+	// unknownStart sorts after every real start time.
+	unknownStart = math.MaxInt64
+)
+
+func configPath(name string) string  { return configsDir + "/" + name }
+func contextDir(name string) string  { return contextsDir + "/" + name }
+func contextPath(name string) string { return contextDir(name) + "/Context" }
+
+// State is a job's state as Helix spells it.
+type State string
+
+// The states that a report counts by.
+const (
+	NotStarted State = "NOT_STARTED" // also a job that has no state yet
+	InProgress State = "IN_PROGRESS"
+	Stopping   State = "STOPPING"
+	Stopped    State = "STOPPED"
+	Failing    State = "FAILING"
+	TimingOut  State = "TIMING_OUT"
+	Completed  State = "COMPLETED"
+	Failed     State = "FAILED"
+	TimedOut   State = "TIMED_OUT"
+	Aborted    State = "ABORTED"
+	Unknown    State = "UNKNOWN" // any other text; never terminal
+)
+
+// States lists every [State], the unfinished ones first.
+func States() []State {
+	return []State{NotStarted, InProgress, Stopping, Stopped, Failing, TimingOut, Unknown, Completed, Failed, TimedOut, Aborted}
+}
+
+func parseState(text string) State {
+	switch {
+	case text == "":
+		return NotStarted
+	case slices.Contains(States(), State(text)):
+		return State(text)
+	}
+	return Unknown
+}
+
+func (s State) terminal() bool {
+	return s == Completed || s == Failed || s == TimedOut || s == Aborted
+}
+
+// job is what the queue's two records say about one job.
+type job struct {
+	name  string
+	state State
+	start int64 // epoch ms, or unknownStart
+	place int   // index in queue.jobs
+}
+
+// queue is a WorkflowConfig with the WorkflowContext read after it. It is immutable.
+type queue struct {
+	name                    string
+	config                  *serde.Record
+	configStat, contextStat zkwatch.Stat
+	capacity                int64
+	jobs                    []job          // head first, if they are a chain
+	places                  map[string]int // by job name
+	// frozen says why nothing may be written, though the figures are good.
+	frozen string
+}
+
+// reader is the part of a connection that planning needs.
+type reader interface {
+	Get(path string) (zkwatch.Node, error)
+	Stat(path string) (zkwatch.Stat, error)
+}
+
+var (
+	errNotQueue   = errors.New("not a job queue")
+	errUnreadable = errors.New("unreadable")
+)
+
+// aboutZnode tells an error that concerns one znode from a dead connection.
+func aboutZnode(err error) bool {
+	return errors.Is(err, errUnreadable) || zkwatch.AboutZnode(err)
+}
+
+// readQueue reads the config and then the context, or returns last if neither changed.
+func readQueue(r reader, name string, last *queue) (*queue, error) {
+	if last != nil && unchanged(r, configPath(name), last.configStat) && unchanged(r, contextPath(name), last.contextStat) {
+		return last, nil
+	}
+	node, err := r.Get(configPath(name))
+	if err != nil {
+		return nil, err
+	}
+	q, err := parseConfig(name, node)
+	if err != nil {
+		return nil, err
+	}
+	node, err = r.Get(contextPath(name))
+	if errors.Is(err, zkwatch.ErrNoNode) {
+		q.frozen = "it has no context yet"
+		return q, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	context, err := serde.Decode(node.Data)
+	if err != nil {
+		return nil, fmt.Errorf("%s is %w: %w", contextPath(name), errUnreadable, err)
+	}
+	q.contextStat = node.Stat
+	states, starts := context.Maps["JOB_STATES"], context.Maps["StartTime"]
+	for i := range q.jobs {
+		j := &q.jobs[i]
+		j.state = parseState(states[j.name])
+		if start, err := strconv.ParseInt(starts[j.name], 10, 64); err == nil && start >= 0 {
+			j.start = start
+		}
+	}
+	return q, nil
+}
+
+// unchanged leaves any error but a missing znode for the read that follows.
+func unchanged(r reader, path string, last zkwatch.Stat) bool {
+	stat, err := r.Stat(path)
+	if errors.Is(err, zkwatch.ErrNoNode) {
+		return last == zkwatch.Stat{}
+	}
+	return err == nil && stat.Same(last)
+}
+
+func parseConfig(name string, node zkwatch.Node) (*queue, error) {
+	config, err := serde.Decode(node.Data)
+	if err != nil {
+		// The parser's words are left out: this may turn out to be a job's config.
+		return nil, fmt.Errorf("%s is %w: not a Helix record", configPath(name), errUnreadable)
+	}
+	text, ok := config.Simple["Dag"]
+	if !ok {
+		return nil, errNotQueue
+	}
+	d, err := parseDag(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s is %w: %w", configPath(name), errUnreadable, err)
+	}
+	q := &queue{name: name, config: config, configStat: node.Stat, capacity: unlimited}
+	if n, err := strconv.ParseInt(config.Simple["capacity"], 10, 32); err == nil {
+		q.capacity = n
+	}
+	names, err := d.chain()
+	switch {
+	case err != nil:
+		names, q.frozen = d.Nodes, "its Dag is not one chain: "+err.Error()
+	case config.Simple["TargetState"] == "DELETE":
+		q.frozen = "it is being deleted"
+	case !strings.EqualFold(config.Simple["IsJobQueue"], "true") && !strings.EqualFold(config.Simple["Terminable"], "false"):
+		q.frozen = "it is a workflow, not a job queue"
+	}
+	q.jobs, q.places = make([]job, len(names)), make(map[string]int, len(names))
+	for i, name := range names {
+		q.jobs[i] = job{name: name, state: NotStarted, start: unknownStart, place: i}
+		q.places[name] = i
+	}
+	return q, nil
+}
+
+func (q *queue) has(name string) bool {
+	_, ok := q.places[name]
+	return ok
+}
+
+// queueOfJob finds the queue in a name that Pinot gave a job,
+// TaskQueue_<type>_Task_<type>_<name>.
+func queueOfJob(name string) (string, bool) {
+	queue, task, ok := strings.Cut(name, "_Task_")
+	return queue, ok && strings.HasPrefix(task, taskType(queue)+"_")
+}
+
+func taskType(queue string) string { return strings.TrimPrefix(queue, queuePrefix) }

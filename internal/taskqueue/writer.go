@@ -1,0 +1,213 @@
+package taskqueue
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/go-zookeeper/zk"
+
+	"pinot-router/internal/zkwatch"
+)
+
+// change carries out one queue's plan. It trusts nothing in the plan that it can read again.
+type change struct {
+	conn     *conn
+	queue    string
+	ledger   ledger
+	settings Settings
+	// requestBytes bounds one multi.
+	requestBytes int
+	// beforeWrite, if set, is called between the last read and each write.
+	beforeWrite func()
+}
+
+// removal is a planned deletion with the operations that remove the job's znodes.
+type removal struct {
+	*Deletion
+	ops []*zk.DeleteRequest // the job's config first, if it has one
+}
+
+// deleteJobs marks as done the deletions that it makes, and passes over those
+// that no longer hold. After an error the last multi's outcome may be unknown,
+// which the next pass finds out by reading.
+func (c *change) deleteJobs(ctx context.Context, plan []Deletion) error {
+	var todo []removal
+	for i := range plan {
+		todo = append(todo, removal{Deletion: &plan[i]})
+	}
+	located := false
+	return retry(ctx, func() (err error) {
+		// Locating takes several reads per job, so it comes before the read
+		// of the queue, whose version has to last until the multi.
+		if !located {
+			if todo, err = c.locate(todo); err != nil {
+				return err
+			}
+			located = true
+		}
+		for len(todo) > 0 {
+			q, err := c.writableQueue()
+			if err != nil {
+				return err
+			}
+			if todo = c.stillDue(q, todo); len(todo) == 0 {
+				break
+			}
+			n, err := c.send(q, todo)
+			if err != nil {
+				located = errors.Is(err, errQueueMoved)
+				return err
+			}
+			todo = todo[n:]
+		}
+		return nil
+	})
+}
+
+func (c *change) writableQueue() (*queue, error) {
+	q, err := readQueue(c.conn, c.queue, nil)
+	if err == nil && q.frozen != "" {
+		err = errors.New(q.frozen)
+	}
+	return q, err
+}
+
+// locate lists each job's znodes, and drops the jobs whose records are not the ones that were planned on.
+func (c *change) locate(todo []removal) ([]removal, error) {
+	var located []removal
+	for _, r := range todo {
+		r.ops = nil
+		stats := map[string]zkwatch.Stat{}
+		for _, root := range []string{configPath(r.Job), contextDir(r.Job), "/IDEALSTATES/" + r.Job, "/EXTERNALVIEW/" + r.Job} {
+			err := c.conn.walk(root, func(path string, stat zkwatch.Stat) {
+				stats[path] = stat
+				r.ops = append(r.ops, &zk.DeleteRequest{Path: c.conn.abs(path), Version: stat.Version})
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+		if stats[configPath(r.Job)].Same(r.facts.configStat) && stats[contextPath(r.Job)].Same(r.facts.contextStat) {
+			located = append(located, r)
+		} else {
+			delete(c.ledger, r.Job)
+		}
+	}
+	return located, nil
+}
+
+// stillDue checks the plan against the queue as it is now. Counting the excess
+// again is what keeps two daemons from trimming below the maximum size.
+func (c *change) stillDue(q *queue, todo []removal) []removal {
+	over := excess(q, c.ledger, c.settings)
+	return slices.DeleteFunc(todo, func(r removal) bool {
+		place, listed := q.places[r.Job]
+		if r.Reason == ReasonOrphan {
+			return listed
+		}
+		if !listed || !q.jobs[place].state.terminal() || !q.jobs[place].sameRun(r.facts.job) {
+			return true
+		}
+		over--
+		return r.Reason == ReasonOverMaxSize && over < 0
+	})
+}
+
+// send removes as many of the jobs as fit in one multi, and returns how many that was.
+func (c *change) send(q *queue, todo []removal) (int, error) {
+	room := c.room(q)
+	for n := len(todo); n > 0; n /= 2 {
+		guard, size, err := c.unlink(q, todo[:n])
+		if err != nil {
+			return 0, err
+		}
+		if size > room {
+			break // and with fewer jobs gone it is no smaller
+		}
+		var ops []*zk.DeleteRequest
+		for _, r := range todo[:n] {
+			ops = append(ops, r.ops...)
+		}
+		if size+c.sizeOf(ops) > room {
+			continue
+		}
+		if err := c.multi(guard, ops); err != nil {
+			return 0, err
+		}
+		for _, r := range todo[:n] {
+			r.Done = true
+		}
+		return n, nil
+	}
+	return c.sendConfigsOnly(q, todo)
+}
+
+// sendConfigsOnly is for a queue too large to rewrite. Helix's purge treats a
+// job without a config as expired, and does the rest.
+func (c *change) sendConfigsOnly(q *queue, todo []removal) (int, error) {
+	if ms, err := strconv.ParseInt(q.config.Simple["JobPurgeInterval"], 10, 64); err == nil && ms <= 0 {
+		return 0, errors.New("the queue is too large to rewrite, and Helix's purge is off for it")
+	}
+	var ops []*zk.DeleteRequest
+	for _, r := range todo {
+		if r.facts.hasConfig() {
+			ops = append(ops, r.ops[0])
+		}
+	}
+	if err := c.multi(c.check(q), ops); err != nil {
+		return 0, err
+	}
+	for _, r := range todo {
+		r.Done, r.facts.purging = r.facts.hasConfig(), true
+	}
+	return len(todo), nil
+}
+
+// unlink returns the operation that takes the jobs out of the queue, and the size of its data.
+func (c *change) unlink(q *queue, jobs []removal) (op any, size int, err error) {
+	gone := make(map[string]bool, len(jobs))
+	for _, r := range jobs {
+		gone[r.Job] = true
+	}
+	chain := make([]string, 0, len(q.jobs))
+	for _, j := range q.jobs {
+		if !gone[j.name] {
+			chain = append(chain, j.name)
+		}
+	}
+	if len(chain) == len(q.jobs) { // orphans only
+		return c.check(q), 0, nil
+	}
+	data, err := rewrite(q.config, "Dag", encodeChain(chain), chain)
+	return c.set(q, data), len(data), err
+}
+
+// setCapacity judges the change again on the queue as it is now.
+func (c *change) setCapacity(ctx context.Context) (change *CapacityChange, err error) {
+	err = retry(ctx, func() error {
+		q, err := c.writableQueue()
+		if err != nil {
+			return err
+		}
+		if change = planCapacity(q.capacity, len(q.jobs), c.settings); change == nil || change.Refused != "" {
+			return nil
+		}
+		chain := make([]string, len(q.jobs))
+		for i, j := range q.jobs {
+			chain[i] = j.name
+		}
+		data, err := rewrite(q.config, "capacity", strconv.FormatInt(change.To, 10), chain)
+		if err != nil {
+			return err
+		}
+		if len(data)+c.sizeOf(nil) > c.room(q) {
+			return errors.New("the queue's config is too large to rewrite")
+		}
+		err = c.multi(c.set(q, data), nil)
+		change.Done = err == nil
+		return err
+	})
+	return change, err
+}
