@@ -43,11 +43,11 @@ func principals(dst *[]Principal) field {
 func (b *build) readAccess() {
 	a := &b.config.Access
 	for i := range a.Users {
-		b.readPrincipal(keyUsers, "password", &a.Users[i])
+		b.readPrincipal(keyUsers, "password", i, &a.Users[i])
 	}
 	for i := range a.Tokens {
 		t := &a.Tokens[i]
-		b.readPrincipal(keyTokens, "token", t)
+		b.readPrincipal(keyTokens, "token", i, t)
 		for _, other := range a.Tokens[:i] {
 			if t.Secret != "" && other.Secret == t.Secret {
 				b.errs = append(b.errs, fmt.Errorf("%s: %s and %s have the same token", keyTokens, other.Name, t.Name))
@@ -65,18 +65,23 @@ func (b *build) readAccess() {
 	}
 }
 
-func (b *build) readPrincipal(listKey, secretName string, p *Principal) {
+func (b *build) readPrincipal(listKey, secretName string, index int, p *Principal) {
 	prefix := listKey + "." + p.Name + "."
+	if b.given[id(prefix+secretName)] == nil {
+		// The name is not shown: the likely slip is to list the token itself, or user:password.
+		b.errs = append(b.errs, fmt.Errorf("%s lists names, and name %d has no %s.NAME.%s", listKey, index+1, listKey, secretName))
+		return
+	}
 	credential := bind("text", &p.Secret, func(s string) (Secret, error) {
 		if strings.TrimSpace(s) == "" {
 			return "", errors.New("must not be blank")
 		}
 		return Secret(s), nil
 	})
-	if _, found := b.read(key{name: prefix + secretName, field: credential, traits: secret}); !found {
-		b.errs = append(b.errs, fmt.Errorf("%s is not set", prefix+secretName))
+	b.read(key{name: prefix + secretName, field: credential, traits: secret})
+	if e, _ := b.read(key{name: prefix + "tables", field: tableNames(&p.Tables), def: "*"}); e.text == "" {
+		b.warnf("%stables (%s): an empty list grants all tables, as in Pinot", prefix, e.source)
 	}
-	b.read(key{name: prefix + "tables", field: tableNames(&p.Tables), def: "*"})
 	if e, _ := b.read(key{name: prefix + "excludeTables", field: tableNames(&p.ExcludeTables)}); e.text == "*" {
 		b.warnf("%sexcludeTables (%s): * excludes nothing, as in Pinot", prefix, e.source)
 	}

@@ -42,6 +42,7 @@ func newBuild(given layer) *build {
 	}
 	b.readAccess()
 	b.derive()
+	b.config.TaskQueue.Overrides = taskOverrides(b.settings)
 	b.checkTLS()
 	b.checkUnclaimed()
 	return b
@@ -71,11 +72,6 @@ func (b *build) read(k key) (e entry, found bool) {
 				shown = mask
 			}
 			e.err = fmt.Errorf("%s (%s): bad value %s: %w", k.name, e.source, shown, err)
-		} else if k.traits&taskQueue != 0 {
-			if b.config.TaskQueue.Overrides == nil {
-				b.config.TaskQueue.Overrides = map[string]string{}
-			}
-			b.config.TaskQueue.Overrides[k.name] = e.text
 		}
 		if k.traits&secret != 0 && e.comment != "" {
 			b.warnf("%s (%s): the # and what follows it are part of the secret, as they are for Pinot; quote the value to end it earlier", k.name, e.source)
@@ -123,6 +119,16 @@ func (b *build) derive() {
 	if a := b.config.Access; exposed && !web.TLS.Enabled() && len(a.Users)+len(a.Tokens) > 0 {
 		b.warnf("passwords and tokens reach %s unencrypted; set pinot.router.tls.certFile unless something in front ends TLS", web.Listen)
 	}
+}
+
+func taskOverrides(settings []setting) map[string]string {
+	overrides := map[string]string{}
+	for _, s := range settings {
+		if s.traits&taskQueue != 0 && s.entry.source != defaultSource {
+			overrides[s.name] = s.entry.text
+		}
+	}
+	return overrides
 }
 
 // checkTLS refuses half a TLS setup, which would otherwise run in the clear.

@@ -160,7 +160,7 @@ type TaskQueue struct {
 	AllowTrim, AllowTerminalStateExpiry, AllowCompletedExpiry, AllowCapacity bool
 
 	// Overrides holds those of Pinot's controller.task keys that are set by a flag, the environment or the
-	// file, as decimal text under Pinot's spelling. They win over the cluster config.
+	// file, as decimal text under Pinot's spelling. They win over the cluster config. Live.
 	Overrides map[string]string
 }
 

@@ -31,16 +31,17 @@ type section struct {
 }
 
 const (
-	keyZKAddress     = "pinot.zk.server"
-	keyCluster       = "pinot.cluster.name"
-	keyListen        = "pinot.router.listen"
-	keyShutdownDelay = "pinot.broker.delayShutdownTimeMs"
-	keyDataDir       = "pinot.router.dataDir"
-	keyLogLevel      = "pinot.router.log.level"
-	keyTerminalTime  = "controller.task.terminalState.expire.time.ms"
-	keyAccessClass   = "pinot.broker.access.control.class"
-	keyUsers         = "pinot.broker.access.control.principals"
-	keyTokens        = "pinot.router.auth.tokens"
+	keyZKAddress      = "pinot.zk.server"
+	keyCluster        = "pinot.cluster.name"
+	keyListen         = "pinot.router.listen"
+	keyShutdownDelay  = "pinot.broker.delayShutdownTimeMs"
+	keyDataDir        = "pinot.router.dataDir"
+	keyLogLevel       = "pinot.router.log.level"
+	keyTerminalTime   = "controller.task.terminalState.expire.time.ms"
+	aliasTerminalTime = "controller.task.terminalStateExpireTimeMs"
+	keyAccessClass    = "pinot.broker.access.control.class"
+	keyUsers          = "pinot.broker.access.control.principals"
+	keyTokens         = "pinot.router.auth.tokens"
 )
 
 // sections is the table of keys, bound to the fields of c.
@@ -119,18 +120,18 @@ func sections(c *Config) []section {
 		{"Task queues", []key{
 			{"pinot.router.taskQueue.enabled", boolean(&q.Enabled), "true", 0, "Watch Helix's task queues."},
 			{"pinot.router.taskQueue.interval", duration(&q.Interval), "1m", 0, "The time between cycles."},
-			{"pinot.router.taskQueue.grace", durationOrZero(&q.Grace), "5m", 0, "How long Helix is left to finish its own work on a job before the daemon steps in."},
+			{"pinot.router.taskQueue.grace", durationOrZero(&q.Grace), "5m", 0, "How long a job must have been finished before it may be deleted."},
 			{"pinot.router.taskQueue.electionPath", znodePath(&q.ElectionPath), "/pinot-router", 0, "Where daemons that write elect one, below the chroot and outside the cluster's root."},
 			{"pinot.router.taskQueue.allow.trim", boolean(&q.AllowTrim), "false", 0, "Allow deleting the oldest finished jobs of a queue over its `maxSize`."},
 			{"pinot.router.taskQueue.allow.terminalStateExpiry", boolean(&q.AllowTerminalStateExpiry), "false", 0, "Allow expiring FAILED, TIMED_OUT and ABORTED jobs."},
 			{"pinot.router.taskQueue.allow.completedExpiry", boolean(&q.AllowCompletedExpiry), "false", 0, "Allow expiring COMPLETED jobs."},
 			{"pinot.router.taskQueue.allow.capacity", boolean(&q.AllowCapacity), "false", 0, "Allow setting a queue's capacity."},
-			{"controller.task.queue.maxSize", integer(new(int), math.MinInt32, math.MaxInt32), "-1", taskQueue, "Trim a queue down to this many jobs. 0 or less is off."},
-			{"controller.task.queue.maxDeletesPerCycle", integer(new(int), 1, math.MaxInt32), "100", taskQueue, "Deletions per queue and cycle, clamped to 500."},
-			{"controller.task.queue.capacity", capacity(), "-1", taskQueue, "A queue's hard ceiling, or -1 for none."},
-			{"controller.task.queue.warningThreshold", integer(new(int), math.MinInt32, math.MaxInt32), "5000", taskQueue, "Warn about a queue with more jobs. 0 or less is off."},
-			{"controller.task.expire.time.ms", integer(new(int64), 1, math.MaxInt64), "86400000", taskQueue, "The age at which COMPLETED jobs expire."},
-			{keyTerminalTime, integer(new(int64), 1, math.MaxInt64), "259200000", taskQueue, "The age at which other finished jobs expire. Also spelled `controller.task.terminalStateExpireTimeMs`."},
+			{"controller.task.queue.maxSize", integer(new(int), math.MinInt32, math.MaxInt32), "-1", live | taskQueue, "Trim a queue down to this many jobs. 0 or less is off."},
+			{"controller.task.queue.maxDeletesPerCycle", integer(new(int), 1, math.MaxInt32), "100", live | taskQueue, "Deletions per queue and cycle, clamped to 500."},
+			{"controller.task.queue.capacity", capacity(), "-1", live | taskQueue, "A queue's hard ceiling, or -1 for none."},
+			{"controller.task.queue.warningThreshold", integer(new(int), math.MinInt32, math.MaxInt32), "5000", live | taskQueue, "Warn about a queue with more jobs. 0 or less is off."},
+			{"controller.task.expire.time.ms", integer(new(int64), 1, math.MaxInt64), "86400000", live | taskQueue, "The age at which COMPLETED jobs expire."},
+			{keyTerminalTime, integer(new(int64), 1, math.MaxInt64), "259200000", live | taskQueue, "The age at which other finished jobs expire. Also spelled `" + aliasTerminalTime + "`."},
 		}},
 	}
 }

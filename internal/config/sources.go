@@ -68,6 +68,9 @@ func newLayer(entries []entry) layer {
 	l, shared := layer{}, layer{}
 	for _, e := range entries {
 		k := id(e.name)
+		if k == id(aliasTerminalTime) {
+			k = id(keyTerminalTime)
+		}
 		if rest, ok := strings.CutPrefix(k, "pinotall"); ok {
 			shared["pinotbroker"+rest] = append(shared["pinotbroker"+rest], e)
 		} else if k != "" {

@@ -172,9 +172,8 @@ func (s *Store) update() Outcome {
 	if a := next.Access; s.guardedCluster && a.Class == "" && a.Tokens == nil && next.HTTP.TLS.ClientCAFile == "" {
 		o.Problems = append(o.Problems, "the cluster config sets "+keyAccessClass+", but access control is never taken from there: anyone may call this daemon")
 	}
-	if o.Changed != nil {
-		s.config.Store(&next)
-	}
+	next.TaskQueue.Overrides = taskOverrides(s.settings)
+	s.config.Store(&next)
 	s.reported = slices.Clone(o.Problems)
 	return o
 }
