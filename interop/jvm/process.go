@@ -35,9 +35,9 @@ type Process struct {
 	log  *tail
 	stop func()
 
-	mu       sync.Mutex // guards the two streams
-	stdin    io.WriteCloser
-	replies  *bufio.Reader
+	mu      sync.Mutex // guards the two streams
+	stdin   io.WriteCloser
+	replies *bufio.Reader
 }
 
 // Start builds the program if need be and starts it. The caller must Close it.

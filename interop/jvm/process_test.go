@@ -16,7 +16,7 @@ type echo struct {
 
 var echoProgram = Program{Module: "peer", Main: "peer.Echo"}
 
-func TestAnExceptionLeavesTheJVMRunningAndAnExitIsExplained(t *testing.T) {
+func TestInteropAnExceptionLeavesTheJVMRunningAndAnExitIsExplained(t *testing.T) {
 	p := StartForTest(t, echoProgram)
 	var thrown *Exception
 	if err := p.Call(echo{Op: "other"}, nil); !errors.As(err, &thrown) || !strings.Contains(thrown.Text, "unknown op") {
@@ -33,7 +33,7 @@ func TestAnExceptionLeavesTheJVMRunningAndAnExitIsExplained(t *testing.T) {
 }
 
 // The kernel closes the pipe when the parent dies, however it dies.
-func TestTheJVMEndsWhenItsStdinCloses(t *testing.T) {
+func TestInteropTheJVMEndsWhenItsStdinCloses(t *testing.T) {
 	p := StartForTest(t, echoProgram)
 	if err := p.stdin.Close(); err != nil {
 		t.Fatal(err)
