@@ -30,6 +30,7 @@ type Options struct {
 
 	MaxZnodeBytes   int // 64 MiB; a larger znode gives ErrTooLarge
 	MaxListingBytes int // 256 MiB; the same for the names of one znode's children
+	MaxRequestBytes int // 1.5 MiB; the largest request of a Session, which allocates that much
 
 	// LookupHost and DialContext default to package net's. Names are looked up anew for every attempt.
 	LookupHost  func(ctx context.Context, host string) ([]string, error)
@@ -45,7 +46,8 @@ func (o Options) withDefaults() (Options, error) {
 	if o.DigestAuth != "" && !strings.Contains(o.DigestAuth, ":") {
 		return o, errors.New("ZooKeeper digest credentials must have the form USER:PASSWORD")
 	}
-	if min(o.SessionTimeout, o.ConnectTimeout, o.MinPause, o.MaxPause, o.StableAfter) < 0 || min(o.MaxZnodeBytes, o.MaxListingBytes) < 0 {
+	if min(o.SessionTimeout, o.ConnectTimeout, o.MinPause, o.MaxPause, o.StableAfter) < 0 ||
+		min(o.MaxZnodeBytes, o.MaxListingBytes, o.MaxRequestBytes) < 0 {
 		return o, errors.New("ZooKeeper timeouts, pauses and size limits must not be negative")
 	}
 	o.SessionTimeout = cmp.Or(o.SessionTimeout, 30*time.Second)
@@ -55,6 +57,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.StableAfter = cmp.Or(o.StableAfter, time.Minute)
 	o.MaxZnodeBytes = cmp.Or(o.MaxZnodeBytes, 64<<20)
 	o.MaxListingBytes = cmp.Or(o.MaxListingBytes, 256<<20)
+	o.MaxRequestBytes = cmp.Or(o.MaxRequestBytes, 3<<19)
 	if o.LookupHost == nil {
 		o.LookupHost = net.DefaultResolver.LookupHost
 	}

@@ -50,7 +50,7 @@ func (z *ZooKeeper) open(ctx context.Context, e endpoint, onEvent func([]byte), 
 		return nil, fmt.Errorf("%v: %w", e, err)
 	}
 	maxReply := max(z.options.MaxZnodeBytes, z.options.MaxListingBytes) + linkBufferSize
-	sendBuffer := 4 << 20 // well above the server's default limit for a request
+	sendBuffer := max(z.options.MaxRequestBytes, linkBufferSize)
 	if onEvent != nil {
 		maxReply, sendBuffer = linkBufferSize, linkBufferSize+len(z.options.DigestAuth)
 	}

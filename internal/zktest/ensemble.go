@@ -1,0 +1,195 @@
+package zktest
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"pinot-router/internal/zkwatch"
+)
+
+const ensembleSize = 3
+
+// Ensemble is three servers. Each reaches its leader through a relay of its own, so that it can be made to lag.
+type Ensemble struct {
+	Servers []*Server
+	relays  [ensembleSize][]*relay // by follower
+}
+
+// StartEnsemble starts an ensemble whose servers all serve when it returns.
+func StartEnsemble(tb testing.TB, options ...Option) *Ensemble {
+	tb.Helper()
+	e, err := LaunchEnsemble(options...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(e.Close)
+	return e
+}
+
+// LaunchEnsemble is [StartEnsemble] without a test.
+func LaunchEnsemble(options ...Option) (*Ensemble, error) {
+	e := &Ensemble{}
+	err := e.prepare(options)
+	if err == nil {
+		err = e.Wipe()
+	}
+	if err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (e *Ensemble) prepare(options []Option) (err error) {
+	var ports [2 * ensembleSize]int
+	for i := range ports {
+		if ports[i], err = freePort(); err != nil {
+			return err
+		}
+	}
+	quorum, election := ports[:ensembleSize], ports[ensembleSize:]
+	for me := range ensembleSize {
+		settings := newSettings(options)
+		for peer := range ensembleSize {
+			address := loopback(quorum[peer])
+			if peer != me {
+				// A follower may call before its leader listens, and tries again only if it is refused.
+				r := &relay{carry: copyBothWays, dialFor: 3 * time.Second}
+				if err := r.start("127.0.0.1:0", address); err != nil {
+					return err
+				}
+				e.relays[me], address = append(e.relays[me], r), r.Addr()
+			}
+			settings.config = append(settings.config, fmt.Sprintf("server.%d=%s:%d", peer+1, address, election[peer]))
+		}
+		s, err := prepare(settings)
+		if err != nil {
+			return err
+		}
+		s.member = true
+		e.Servers = append(e.Servers, s)
+		if err := os.WriteFile(filepath.Join(s.dir, "myid"), []byte(strconv.Itoa(me+1)), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyBothWays() (requests, replies func(io.Writer, io.Reader)) {
+	all := func(to io.Writer, from io.Reader) { _, _ = io.Copy(to, from) }
+	return all, all
+}
+
+// Close stops the servers and removes their files.
+func (e *Ensemble) Close() {
+	for _, s := range e.Servers {
+		s.Close()
+	}
+	for _, r := range slices.Concat(e.relays[:]...) {
+		r.Close()
+	}
+}
+
+// Addr is the connect string that names all three servers.
+func (e *Ensemble) Addr() string {
+	var hosts []string
+	for _, s := range e.Servers {
+		hosts = append(hosts, s.Addr())
+	}
+	return strings.Join(hosts, ",")
+}
+
+// Cluster creates the root of a cluster and returns its writer, which uses any server.
+func (e *Ensemble) Cluster(tb testing.TB, name string) *Writer {
+	tb.Helper()
+	return Cluster(tb, zkwatch.Options{Address: e.Addr(), Cluster: name})
+}
+
+// Leader waits until there is one, and every other server that is neither stopped nor frozen follows.
+func (e *Ensemble) Leader() (*Server, error) {
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		var leaders, idle []*Server
+		for _, s := range e.Servers {
+			if mode := s.Mode(); mode == "leader" {
+				leaders = append(leaders, s)
+			} else if mode == "" && s.process != nil && !s.frozen {
+				idle = append(idle, s)
+			}
+		}
+		if len(leaders) == 1 && len(idle) == 0 {
+			return leaders[0], nil
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("after %v the ensemble has %d leaders, and %d servers that do not serve; one's log ends:\n%s",
+				patience, len(leaders), len(idle), append(idle, e.Servers...)[0].Log())
+		}
+	}
+}
+
+// Follower waits as Leader does, and returns a server that follows.
+func (e *Ensemble) Follower() (*Server, error) {
+	leader, err := e.Leader()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range e.Servers {
+		if s.Mode() == "follower" {
+			return s, nil
+		}
+	}
+	return nil, fmt.Errorf("the leader at %s has no follower", leader.Addr())
+}
+
+// KillLeader stops the leader and returns it, without waiting for the election.
+func (e *Ensemble) KillLeader() (*Server, error) {
+	leader, err := e.Leader()
+	if err == nil {
+		leader.Stop()
+	}
+	return leader, err
+}
+
+// Lag keeps all news from a follower until catchUp is called. It goes on answering reads from its old data, for about
+// 15 s, when it gives up its leader. Syncs and writes through it wait, and so do new sessions unless the options
+// localSessionsEnabled and localSessionsUpgradingEnabled are set.
+func (e *Ensemble) Lag(follower *Server) (catchUp func()) {
+	relays := e.relays[slices.Index(e.Servers, follower)]
+	for _, r := range relays {
+		r.HoldReplies()
+	}
+	return func() {
+		for _, r := range relays {
+			r.Release()
+		}
+	}
+}
+
+// Wipe restarts all servers with no data.
+func (e *Ensemble) Wipe() error { return e.Restore(Backup{}) }
+
+// Restore restarts all servers with the data of one backup, best the leader's.
+func (e *Ensemble) Restore(backup Backup) error {
+	for _, s := range e.Servers {
+		if err := s.replaceData(backup); err != nil {
+			return err
+		}
+	}
+	for _, s := range e.Servers {
+		if err := s.respawn(); err != nil {
+			return err
+		}
+	}
+	for _, s := range e.Servers {
+		if err := s.awaitServing(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,189 @@
+package zktest
+
+import (
+	"bufio"
+	"encoding/binary"
+	"io"
+	"maps"
+	"slices"
+	"testing"
+)
+
+// Op is the operation code of a ZooKeeper request.
+type Op int32
+
+// The operations that change no znode, and the commonest that do.
+const (
+	OpCloseSession Op = -11
+	OpCreate       Op = 1
+	OpDelete       Op = 2
+	OpExists       Op = 3
+	OpGetData      Op = 4
+	OpSetData      Op = 5
+	OpGetACL       Op = 6
+	OpGetChildren  Op = 8
+	OpSync         Op = 9
+	OpPing         Op = 11
+	OpGetChildren2 Op = 12
+	OpMulti        Op = 14
+	OpMultiRead    Op = 22
+	OpAuth         Op = 100
+	OpSetWatches   Op = 101
+	OpAddWatch     Op = 106
+)
+
+// IsWrite reports whether the operation may change a znode. One that is not known is taken to.
+func (op Op) IsWrite() bool {
+	return !slices.Contains([]Op{
+		OpCloseSession, OpExists, OpGetData, OpGetACL, OpGetChildren, OpSync, OpPing, OpGetChildren2, OpMultiRead,
+		OpAuth, OpSetWatches, OpAddWatch,
+	}, op)
+}
+
+// Proxy stands between clients and one server's plain port. It follows ZooKeeper's frames, so it can count and
+// break single requests and events.
+type Proxy struct {
+	relay
+
+	// The relay's mutex guards these.
+	requests map[Op]int
+	swallows []chan string
+	tears    []*tear
+}
+
+// tear is a reply that is to be cut in half.
+type tear struct {
+	op   Op
+	skip int
+	done chan struct{}
+}
+
+// StartProxy starts a proxy to target on a free loopback port.
+func StartProxy(tb testing.TB, target string) *Proxy {
+	tb.Helper()
+	p, err := NewProxy("127.0.0.1:0", target)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(p.Close)
+	return p
+}
+
+// NewProxy is [StartProxy] without a test, on a given address.
+func NewProxy(address, target string) (*Proxy, error) {
+	p := &Proxy{requests: map[Op]int{}}
+	p.carry = func() (requests, replies func(io.Writer, io.Reader)) {
+		c := &conversation{proxy: p, asked: map[int32]Op{}}
+		return c.requests, c.replies
+	}
+	if err := p.start(address, target); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Requests counts the requests forwarded so far, by operation.
+func (p *Proxy) Requests() map[Op]int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.requests)
+}
+
+// Writes counts the requests forwarded so far that may change a znode.
+func (p *Proxy) Writes() (count int) {
+	for op, n := range p.Requests() {
+		if op.IsWrite() {
+			count += n
+		}
+	}
+	return count
+}
+
+// SwallowNextEvent drops the next watch event on any connection. The channel gets its path, as the server has it.
+func (p *Proxy) SwallowNextEvent() <-chan string {
+	swallowed := make(chan string, 1)
+	p.update(func() { p.swallows = append(p.swallows, swallowed) })
+	return swallowed
+}
+
+// CutMidReply lets skip replies to op pass, then sends half of the next and closes its connection and the channel.
+// A link lists with OpGetChildren, and reads with OpGetData and OpMultiRead; its Connect makes one OpMultiRead.
+func (p *Proxy) CutMidReply(op Op, skip int) <-chan struct{} {
+	t := &tear{op: op, skip: skip, done: make(chan struct{})}
+	p.update(func() { p.tears = append(p.tears, t) })
+	return t.done
+}
+
+// conversation is one connection through a proxy.
+type conversation struct {
+	proxy *Proxy
+	asked map[int32]Op // by xid; the relay's mutex guards it
+}
+
+func (c *conversation) requests(to io.Writer, from io.Reader) {
+	forward(to, from, 12, func(frame []byte) ([]byte, bool) {
+		c.proxy.mu.Lock()
+		defer c.proxy.mu.Unlock()
+		op := Op(intAt(frame, 8))
+		c.proxy.requests[op]++
+		c.asked[intAt(frame, 4)] = op
+		return frame, true
+	})
+}
+
+func (c *conversation) replies(to io.Writer, from io.Reader) {
+	const eventXid, eventPathAt = -1, 32
+	p := c.proxy
+	forward(to, from, 20, func(frame []byte) ([]byte, bool) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		xid := intAt(frame, 4)
+		if xid == eventXid && len(p.swallows) > 0 && len(frame) > eventPathAt {
+			p.swallows[0] <- string(frame[eventPathAt:])
+			p.swallows = p.swallows[1:]
+			return nil, true
+		}
+		op := c.asked[xid]
+		delete(c.asked, xid)
+		for i, t := range p.tears {
+			if t.op != op {
+				continue
+			}
+			if t.skip--; t.skip < 0 {
+				p.tears = slices.Delete(p.tears, i, i+1)
+				close(t.done)
+				return frame[:len(frame)/2], false
+			}
+		}
+		return frame, true
+	})
+}
+
+// forward copies frames of at least minSize bytes, and lets edit choose what is sent for each but the handshake.
+func forward(to io.Writer, from io.Reader, minSize int, edit func(frame []byte) (send []byte, more bool)) {
+	in := bufio.NewReaderSize(from, 64<<10)
+	var frame []byte
+	for handshake, more := true, true; more; handshake = false {
+		length, err := in.Peek(4)
+		if err != nil {
+			return
+		}
+		size := 4 + int(intAt(length, 0))
+		if size < minSize || size > 4*maxBuffer {
+			return
+		}
+		frame = slices.Grow(frame[:0], size)[:size]
+		if _, err := io.ReadFull(in, frame); err != nil {
+			return
+		}
+		send := frame
+		if !handshake {
+			send, more = edit(frame)
+		}
+		if _, err := to.Write(send); err != nil {
+			return
+		}
+	}
+}
+
+func intAt(b []byte, offset int) int32 { return int32(binary.BigEndian.Uint32(b[offset:])) }
