@@ -1,0 +1,118 @@
+package liststate
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"math"
+)
+
+// Item is an element to be added.
+type Item struct {
+	Value []byte   // may be empty, but not nil
+	Tags  []string // under which [List.ByTag] finds it
+	Time  int64    // epoch ms; only Event order reads it
+}
+
+// Element is an element that was read.
+type Element struct {
+	Position
+	Value []byte
+	tags  []byte // as stored, and already checked
+}
+
+// Tags returns the tags that the element was added with.
+func (e Element) Tags() []string {
+	var tags []string
+	for tag, rest, ok := cutText(e.tags); ok; tag, rest, ok = cutText(rest) {
+		tags = append(tags, string(tag))
+	}
+	return tags
+}
+
+// Clone returns a copy that outlives the step of the loop that gave e.
+func (e Element) Clone() Element {
+	e.Value, e.tags = bytes.Clone(e.Value), bytes.Clone(e.tags)
+	return e
+}
+
+// Position is an element's place in its list, and serves as a cursor. It stays
+// usable after the element is gone and the store is reopened. No element has the
+// zero Position.
+type Position struct {
+	Time int64  // epoch ms
+	Seq  uint64 // unique in the store, in order of insertion
+}
+
+// Compare orders positions as their elements are ordered.
+func (p Position) Compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.Time, q.Time), cmp.Compare(p.Seq, q.Seq))
+}
+
+// Cursor is the position as 32 hexadecimal digits, which sort as positions do.
+func (p Position) Cursor() string { return hex.EncodeToString(appendPosition(nil, p)) }
+
+// ParseCursor is the inverse of [Position.Cursor].
+func ParseCursor(cursor string) (Position, error) {
+	b, err := hex.DecodeString(cursor)
+	if err != nil || len(b) != positionSize {
+		return Position{}, fmt.Errorf("the cursor %.40q is not 32 hexadecimal digits", cursor)
+	}
+	return readPosition(b)
+}
+
+// Range says which elements to read, and in which direction. The zero Range is all
+// of them, oldest first:
+//
+//	liststate.Range{}.From(start).To(end).Backward().After(cursor)
+type Range struct {
+	from, to       int64
+	hasFrom, hasTo bool
+	backward       bool
+	cursor         Position
+}
+
+// From leaves out elements before the time t.
+func (r Range) From(t int64) Range {
+	r.from, r.hasFrom = t, true
+	return r
+}
+
+// To leaves out elements at or after the time t.
+func (r Range) To(t int64) Range {
+	r.to, r.hasTo = t, true
+	return r
+}
+
+// Backward reads the newest first.
+func (r Range) Backward() Range {
+	r.backward = true
+	return r
+}
+
+// After resumes a read past p, in whichever direction it goes. The zero Position
+// resumes from the beginning.
+func (r Range) After(p Position) Range {
+	r.cursor = p
+	return r
+}
+
+// bounds is the range as [low, high), with nothing before the time floor.
+func (r Range) bounds(floor int64) (low, high Position) {
+	low, high = Position{Time: floor}, endPosition()
+	if r.hasFrom {
+		low.Time = max(floor, r.from)
+	}
+	if r.hasTo {
+		high = Position{Time: r.to}
+	}
+	switch {
+	case r.cursor == Position{}:
+	case r.backward && r.cursor.Compare(high) < 0:
+		high = r.cursor
+	case !r.backward && r.cursor.Compare(low) >= 0:
+		low = Position{r.cursor.Time, min(r.cursor.Seq, math.MaxUint64-1) + 1}
+	}
+	return low, high
+}

@@ -1,0 +1,121 @@
+package liststate
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+)
+
+// engine is one opening of Pebble. A store replaces it after a failure.
+type engine struct {
+	db       *pebble.DB
+	fs       *failStop
+	readOnly bool
+	users    int // guarded by Store.mu
+}
+
+type openMode int
+
+const (
+	openReadOnly openMode = iota
+	openWritable
+	openNew
+)
+
+func pebbleOptions(fs vfs.FS, log *zap.Logger) *pebble.Options {
+	return &pebble.Options{
+		FS: fs,
+		// Part of format 1: raising it changes what older versions can open. It is the
+		// first that tells a damaged log from one cut short by a crash.
+		FormatMajorVersion:    pebble.FormatWALSyncChunks,
+		CacheSize:             24 << 20, // memtables are charged to the cache
+		MemTableSize:          4 << 20,
+		FlushDelayDeleteRange: 10 * time.Second,
+		MaxManifestFileSize:   1 << 20,
+		MaxOpenFiles:          256,
+		Logger:                pebbleLogger{log: log.Sugar()},
+	}
+}
+
+func (s *Store) openEngine(mode openMode) (*engine, error) {
+	fs := newFailStop(s.opts.FS, s.dir)
+	opts := pebbleOptions(fs, s.opts.Logger)
+	opts.Lock, opts.ReadOnly, opts.ErrorIfNotExists = s.lock, mode == openReadOnly, mode != openNew
+	opts.Logger = pebbleLogger{s.opts.Logger.Sugar(), fs}
+	opts.EventListener = &pebble.EventListener{
+		BackgroundError: func(err error) { fs.trip(classify(err)) },
+		DataCorruption:  func(info pebble.DataCorruptionInfo) { fs.trip(classify(info.Details)) },
+	}
+	db, err := pebble.Open(s.dir, opts)
+	e := &engine{db: db, fs: fs, readOnly: opts.ReadOnly}
+	if failure := e.check(err); failure != nil {
+		if err == nil {
+			_ = db.Close() // the failure says more
+		}
+		return nil, failure
+	}
+	return e, nil
+}
+
+// check is applied to the outcome of every call to Pebble, which does not know of
+// the errors that failStop kept from it.
+func (e *engine) check(err error) error {
+	e.fs.trip(classify(err))
+	return e.fs.err()
+}
+
+// get returns a copy of a value, or nil if there is none.
+func (e *engine) get(key []byte) ([]byte, error) {
+	value, closer, err := e.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, e.check(nil)
+	}
+	if err != nil {
+		return nil, e.check(err)
+	}
+	value = append([]byte{}, value...)
+	return value, e.check(closer.Close())
+}
+
+// view runs read on an iterator that sees one point in time.
+func (e *engine) view(low, high []byte, read func(*pebble.Iterator) error) error {
+	it, err := e.db.NewIter(&pebble.IterOptions{LowerBound: low, UpperBound: high})
+	if err != nil {
+		return e.check(err)
+	}
+	return e.closing(it, read)
+}
+
+// closing runs read and closes the iterator, even if a caller's loop panics. Errors of
+// read itself are passed on as they are.
+func (e *engine) closing(it *pebble.Iterator, read func(*pebble.Iterator) error) (err error) {
+	defer func() {
+		if failure := e.check(it.Close()); failure != nil {
+			err = failure
+		}
+	}()
+	return read(it)
+}
+
+// seek reports whether the iterator found exactly this key.
+func seek(it *pebble.Iterator, key []byte) bool { return it.SeekGE(key) && bytes.Equal(it.Key(), key) }
+
+// pebbleLogger keeps Pebble's chatter at debug level, and its exits from happening.
+type pebbleLogger struct {
+	log *zap.SugaredLogger
+	fs  *failStop
+}
+
+func (l pebbleLogger) Infof(format string, args ...any)  { l.log.Debugf(format, args...) }
+func (l pebbleLogger) Errorf(format string, args ...any) { l.log.Warnf(format, args...) }
+
+// Fatalf is left with broken invariants, as failStop keeps I/O errors away. Once
+// tripped, whatever Pebble goes on to do reaches neither the disk nor a caller.
+func (l pebbleLogger) Fatalf(format string, args ...any) {
+	l.fs.trip(fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...)))
+}
