@@ -1,0 +1,235 @@
+package pruner
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"pinot-router/internal/query"
+	"pinot-router/internal/timefmt"
+)
+
+// FaultKind names one way in which Pinot's own broker loses rows with no error.
+type FaultKind string
+
+// The known faults of Pinot 1.5.1. Their values are fit for JSON.
+const (
+	UnsortedIn      FaultKind = "unsortedIn"
+	NotOverAnd      FaultKind = "notOverAnd"
+	EpochSize       FaultKind = "epochSize"
+	UnsortedPattern FaultKind = "unsortedPattern"
+	Murmur3Config   FaultKind = "murmur3Config"
+	LiteralSpelling FaultKind = "literalSpelling"
+	DateTruncWeek   FaultKind = "dateTruncWeek"
+	// LostPrecision is a bound that Pinot moves too far: one with a fraction, or on a column finer than 1 ms.
+	LostPrecision FaultKind = "lostPrecision"
+	// NegativeTime is a filter that only times before 1970 match, for which Pinot drops even consuming segments.
+	NegativeTime FaultKind = "negativeTime"
+)
+
+// Fault is a way in which Pinot's own broker can lose rows on one query or table. This package does not lose them.
+type Fault struct {
+	Kind    FaultKind
+	Problem string // what goes wrong here
+	Remedy  string // how to rewrite the query or change the table
+}
+
+type faults []Fault
+
+// add keeps the first fault of each kind.
+func (f *faults) add(kind FaultKind, remedy, problem string, args ...any) {
+	if !slices.ContainsFunc(*f, func(known Fault) bool { return known.Kind == kind }) {
+		*f = append(*f, Fault{kind, fmt.Sprintf(problem, args...), remedy})
+	}
+}
+
+// Faults lists the known faults that a plan from Rules.Plan meets, at most one of each kind.
+// Those of the table are listed whatever the filter, and also with none.
+func (x *Index) Faults(p Plan) []Fault {
+	var f faults
+	if p.rules.Status(Time).Reason == Active {
+		f.ofTimeColumn(p.rules.time)
+		f.ofTimeFilter(&p)
+	}
+	if p.rules.Status(Partition).Reason == Active {
+		f.ofKeys(&p, x.schemes())
+	}
+	if p.mode == Query {
+		walk(p.filter, f.ofDateTrunc)
+	}
+	return f
+}
+
+// excerpt prints a term, which may hold a very long list.
+func excerpt(e *query.Expr) string {
+	const limit = 120
+	if text := []rune(e.String()); len(text) > limit {
+		return string(text[:limit]) + "…"
+	}
+	return e.String()
+}
+
+func (f *faults) ofTimeColumn(c *timeColumn) {
+	if c.format.Size() > 1 {
+		f.add(EpochSize, "Store the time in a format of size 1, or take time out of segmentPrunerTypes.",
+			"Segments record the times of %s without the size in %s, so a filter with a lower bound drops them.", c.name, c.format)
+	}
+	if c.format.Kind() == timefmt.Pattern && c.order != byTime {
+		f.add(UnsortedPattern, "Use a pattern of fixed width from the year down, such as yyyy-MM-dd, or take time out of segmentPrunerTypes.",
+			"The values of %s (%s) do not sort in order of time. Segments record their least and greatest value, and Pinot takes those for the earliest and latest.", c.name, c.format)
+	}
+}
+
+func (f *faults) ofTimeFilter(p *Plan) {
+	c := p.rules.time
+	if p.filter == nil || p.never {
+		return
+	}
+	pinot := pinotTimes{column: c, mode: p.mode}
+	if known, _ := pinot.eval(p.filter); !known {
+		return
+	}
+	if len(p.times) > 0 && p.times[0].first < 0 && !spans(pinot.stack).overlap(span{0, math.MaxInt64}) && p.times[len(p.times)-1].last < 0 {
+		f.add(NegativeTime, "Take time out of segmentPrunerTypes if the table holds such times.",
+			"Only times before 1970 match, and Pinot assumes that no segment holds any.")
+	}
+	walk(p.filter, func(e *query.Expr) {
+		switch {
+		case e.Kind == query.And:
+			f.ofUnsortedIn(p, e)
+		case e.Kind == query.Not:
+			f.ofNot(p, e)
+		case columnOf(e) == c.name:
+			f.ofTimeLiterals(p, e)
+		}
+	})
+}
+
+// losesTimes reports whether Pinot's times for a term lack some time from 1970 on at which a row could match.
+func losesTimes(p *Plan, e *query.Expr) bool {
+	pinot := pinotTimes{column: p.rules.time, mode: p.mode}
+	if known, err := pinot.eval(e); !known || err != nil {
+		return false
+	}
+	possible, _ := p.rules.time.possible(e, nil)
+	pinot.stack.push(math.MinInt64, -1)
+	pinot.stack.union(0)
+	possible.union(0)
+	return !spans(pinot.stack).contains(spans(possible))
+}
+
+func isKnown(p *Plan, e *query.Expr) bool {
+	pinot := pinotTimes{column: p.rules.time, mode: p.mode}
+	known, _ := pinot.eval(e)
+	return known
+}
+
+func (f *faults) ofUnsortedIn(p *Plan, and *query.Expr) {
+	known := slices.DeleteFunc(slices.Clone(and.Args), func(term *query.Expr) bool { return !isKnown(p, term) })
+	if len(known) < 2 {
+		return
+	}
+	for _, term := range known {
+		walk(term, func(e *query.Expr) {
+			if mayBeUnsorted(p, e) {
+				f.add(UnsortedIn, "Write one IN, with its values in ascending order and no value twice.",
+					"Pinot intersects %s with another time term, or with the time boundary, as if its values were in ascending order.", excerpt(e))
+			}
+		})
+	}
+}
+
+// mayBeUnsorted reports whether e reaches Pinot's pruner as an IN whose order is wrong or left to a hash table.
+func mayBeUnsorted(p *Plan, e *query.Expr) bool {
+	name := p.rules.time.name
+	if e.Kind == query.Or && p.mode == Query {
+		return slices.ContainsFunc(e.Args, func(term *query.Expr) bool { return columnOf(term) == name && joinsAnIn(term, e.Args) })
+	}
+	pinot := pinotTimes{column: p.rules.time}
+	if e.Kind != query.In || columnOf(e) != name || pinot.points(e.Values) != nil {
+		return false
+	}
+	points := pinot.stack
+	for i := 1; i < len(points); i++ {
+		if points[i].first < points[i-1].first || p.mode == Query && points[i] == points[i-1] && points[0] != points[len(points)-1] {
+			return true
+		}
+	}
+	return false
+}
+
+func (f *faults) ofNot(p *Plan, not *query.Expr) {
+	partlyKnown := false
+	walk(not, func(e *query.Expr) {
+		partlyKnown = partlyKnown || e.Kind == query.And && slices.ContainsFunc(e.Args, func(term *query.Expr) bool { return !isKnown(p, term) })
+	})
+	if partlyKnown && losesTimes(p, not) {
+		f.add(NotOverAnd, "Write NOT (a AND b) as NOT a OR NOT b.",
+			"In %s Pinot negates the time terms alone, and drops the rows for which another term is false.", excerpt(not))
+	} else if c := p.rules.time; c.order == byValue && c.format.Unit() < timefmt.Milliseconds && losesTimes(p, not) {
+		f.lostPrecision(not)
+	}
+}
+
+func (f *faults) ofTimeLiterals(p *Plan, e *query.Expr) {
+	c := p.rules.time
+	if c.order == byValue && c.format.Size() == 1 && losesTimes(p, e) {
+		f.lostPrecision(e)
+	}
+	if _, texts := c.possible(e, nil); texts != nil && c.order == byTime {
+		f.add(LiteralSpelling, "Spell the value as the column's pattern prints it.",
+			"Pinot's broker reads %s as a time in %s, while servers compare it as it is written.", excerpt(e), c.format)
+	}
+}
+
+func (f *faults) lostPrecision(e *query.Expr) {
+	f.add(LostPrecision, "Use >= and <= with integers.",
+		"Pinot cuts the bounds of %s to whole values and whole milliseconds, and then excludes all of that millisecond.", excerpt(e))
+}
+
+func (f *faults) ofKeys(p *Plan, schemes []*scheme) {
+	for _, s := range schemes {
+		if column := p.rules.keyColumn(s.Column); column != nil && column.lacksOptions(s) {
+			f.add(Murmur3Config, "Use the function's default options, or take partition out of segmentPrunerTypes.",
+				"Built segments do not record the options of %s on %s, so Pinot's broker hashes with the defaults.", s.Function, s.Column)
+		}
+	}
+	for term := range p.keys.terms() {
+		for _, v := range term.values {
+			if text, ok := term.column.spell(v); ok && text != v.Text() {
+				f.add(LiteralSpelling, fmt.Sprintf("Write %s.", query.StringLiteral(text)),
+					"Pinot hashes %s as it is written, but the equal rows of %s were hashed as %s.", v, term.column.name, text)
+			}
+		}
+	}
+}
+
+// ofDateTrunc needs no pruner: the range that Pinot's optimizer makes also goes to the servers.
+func (f *faults) ofDateTrunc(e *query.Expr) {
+	if !isRewritten(e) {
+		return
+	}
+	function, ok := parseTimeFunction(e.Args[0])
+	if !ok || function.name != dateTrunc {
+		return
+	}
+	l, ok := function.pinotLimits(e)
+	exact := possibleTimes{column: &timeColumn{name: function.column, order: byValue}}
+	if !ok || !exact.compare(e) {
+		return
+	}
+	kept := span{l.low.value.Long(), l.high.value.Long()}
+	if l.low.open {
+		kept.first++
+	}
+	if l.high.open {
+		kept.last--
+	}
+	valid := span{function.in.fromMillis(leastValidMillis), function.in.fromMillis(greatestValidMillis)}
+	for _, s := range spans(exact.stack).within(valid) {
+		if max(s.first, valid.first) < kept.first || min(s.last, valid.last) > kept.last {
+			f.add(DateTruncWeek, fmt.Sprintf("Compare %s itself with the first and the last time that you want.", function.column),
+				"Pinot rewrites %s to too short a range.", excerpt(e))
+		}
+	}
+}

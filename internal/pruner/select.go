@@ -1,0 +1,213 @@
+package pruner
+
+import (
+	"iter"
+	"slices"
+
+	"pinot-router/internal/assignment"
+)
+
+// Verdict is what a plan makes of one segment.
+type Verdict uint8
+
+// A dropped segment is put down to the first pruner that drops it, in Pinot's order: empty, time, partition.
+const (
+	Kept              Verdict = iota // no pruner rules it out
+	KeptNoTimes                      // kept, and the time pruner had no times to go by
+	KeptNoPartitions                 // kept, and the partition pruner had no usable metadata for a column of the filter
+	PrunedFalseFilter                // the filter is always false
+	PrunedEmpty                      // it holds no rows
+	PrunedTime                       // its times are outside the filter's
+	PrunedPartition                  // it holds none of the filter's partitions
+)
+
+// Pruned reports whether the segment is dropped.
+func (v Verdict) Pruned() bool { return v >= PrunedFalseFilter }
+
+// String gives the verdict as a phrase for people.
+func (v Verdict) String() string {
+	return [...]string{
+		Kept:              "kept: no pruner rules it out",
+		KeptNoTimes:       "kept: its record has no usable times",
+		KeptNoPartitions:  "kept: its record has no usable partition metadata",
+		PrunedFalseFilter: "pruned: the filter is always false",
+		PrunedEmpty:       "pruned: it holds no rows",
+		PrunedTime:        "pruned: its times are outside the filter's",
+		PrunedPartition:   "pruned: it holds none of the filter's partitions",
+	}[v]
+}
+
+// A selection runs one plan on one index.
+type selection struct {
+	index  *Index
+	plan   *Plan
+	hashes hashes
+	// recent remembers the partition pruner's verdict on some classes: the class number, then one bit for kept.
+	// An entry of 0 would say that the nil class is dropped, which never happens, so 0 means unused.
+	recent [256]uint32
+}
+
+// judge applies the pruners to one segment.
+func (s *selection) judge(f fact) Verdict {
+	switch {
+	case f.empty && s.plan.dropEmpty:
+		return PrunedEmpty
+	case s.plan.timed && !s.plan.times.overlap(f.span) && !s.plan.texts.overlap(f):
+		return PrunedTime
+	case s.plan.keyed() && !s.keepsClass(f.class):
+		return PrunedPartition
+	}
+	return Kept
+}
+
+func (s *selection) keepsClass(number uint32) bool {
+	slot := &s.recent[uint8(number)]
+	if *slot == 0 || *slot>>1 != number {
+		*slot = number << 1
+		if s.hashes.keeps(&s.plan.keys, s.index.classes.at(int(number))) {
+			*slot |= 1
+		}
+	}
+	return *slot&1 != 0
+}
+
+// Select appends the segments that the plan keeps to dst, each once, in no particular order.
+// If the plan cannot drop any segment it leaves dst alone and reports all.
+func (x *Index) Select(p Plan, dst []assignment.ID) (ids []assignment.ID, all bool) {
+	p.dropEmpty = p.dropEmpty && x.counts.Empty > 0
+	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+	switch {
+	case p.never || p.timed && len(p.times) == 0 && p.texts == nil:
+		return dst, false
+	case !p.timed && !p.keyed() && !p.dropEmpty:
+		return dst, true
+	case p.texts != nil || !p.timed && !p.keyed():
+		return s.scan(dst), false // no tree would help
+	}
+	if worthFolding(x.tree, x.counts.Segments, len(x.overlay)) {
+		x.demand.raise()
+	}
+	if x.tree == nil {
+		return s.scan(dst), false
+	}
+	dst = s.searchTree(dst)
+	bounds := p.bounds()
+	for _, id := range x.overlay {
+		if f := x.facts.at(int(id)); f.present && bounds.overlaps(f.span) && s.judge(f) == Kept {
+			dst = append(dst, id)
+		}
+	}
+	return dst, false
+}
+
+func (s *selection) scan(dst []assignment.ID) []assignment.ID {
+	bounds := s.plan.bounds()
+	for first, page := range s.index.facts.pages() {
+		for i := range page {
+			if f := &page[i]; bounds.overlaps(f.span) && f.present && s.judge(*f) == Kept {
+				dst = append(dst, assignment.ID(first+i))
+			}
+		}
+	}
+	return dst
+}
+
+// searchTree appends the kept segments that are not stale.
+func (s *selection) searchTree(dst []assignment.ID) []assignment.ID {
+	t := s.index.tree
+	if s.plan.keyed() {
+		var room [16]uint32
+		if numbers, ok := s.hashes.candidates(&s.plan.keys, t, room[:0]); ok {
+			slices.Sort(numbers)
+			for _, number := range slices.Compact(numbers) {
+				if r := &t.byClass[number]; s.hashes.keeps(&s.plan.keys, r.class) {
+					dst = s.searchRun(r, dst)
+				}
+			}
+			return dst
+		}
+		// No class has metadata that the filter could use, so the partition pruner keeps them all.
+	}
+	return s.searchRun(&t.all, dst)
+}
+
+func (s *selection) searchRun(r *run, dst []assignment.ID) []assignment.ID {
+	if !s.plan.timed {
+		return s.takeAll(r.ids, dst)
+	}
+	return s.searchBlocks(r, 0, len(r.blocks), s.plan.times, dst)
+}
+
+// searchBlocks searches the subtree of blocks[from:to]. It visits a block at most once, however many spans there are.
+func (s *selection) searchBlocks(r *run, from, to int, times spans, dst []assignment.ID) []assignment.ID {
+	for from < to {
+		mid := from + (to-from)/2
+		if times = times.within(span{r.blocks[from].first, r.blocks[mid].reach}); len(times) == 0 {
+			break
+		}
+		if times[0].first <= r.blocks[from].first && to < len(r.blocks) && r.blocks[to].first <= times[0].last {
+			// Every segment of the subtree starts within one span.
+			return s.takeAll(r.ids[from*blockSize:to*blockSize], dst)
+		}
+		dst = s.searchBlocks(r, from, mid, times, dst)
+		if near := times.within(r.blocks[mid].span); len(near) > 0 {
+			for _, id := range r.ids[mid*blockSize : min((mid+1)*blockSize, len(r.ids))] {
+				if f := s.index.facts.at(int(id)); near.overlap(f.span) && !(f.empty && s.plan.dropEmpty) && !s.index.isStale(id) {
+					dst = append(dst, id)
+				}
+			}
+		}
+		from = mid + 1
+	}
+	return dst
+}
+
+// takeAll appends segments of the tree that the time and partition pruners are known to keep.
+func (s *selection) takeAll(ids, dst []assignment.ID) []assignment.ID {
+	if len(s.index.overlay) == 0 && !s.plan.dropEmpty {
+		return append(dst, ids...)
+	}
+	dst = slices.Grow(dst, len(ids))
+	for _, id := range ids {
+		if !s.index.isStale(id) && !(s.plan.dropEmpty && s.index.facts.at(int(id)).empty) {
+			dst = append(dst, id)
+		}
+	}
+	return dst
+}
+
+// Verdict says why Select keeps or drops one segment of the index. For many segments, Verdicts is cheaper.
+func (x *Index) Verdict(p Plan, id assignment.ID) Verdict {
+	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+	return s.verdict(x.facts.at(int(id)))
+}
+
+// Verdicts yields the verdict on every segment, in order of id.
+func (x *Index) Verdicts(p Plan) iter.Seq2[assignment.ID, Verdict] {
+	return func(yield func(assignment.ID, Verdict) bool) {
+		s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+		for first, page := range x.facts.pages() {
+			for i, f := range page {
+				if f.present && !yield(assignment.ID(first+i), s.verdict(f)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// verdict is judge, with the reason for keeping.
+func (s *selection) verdict(f fact) Verdict {
+	if s.plan.never {
+		return PrunedFalseFilter
+	}
+	switch v := s.judge(f); {
+	case v != Kept:
+		return v
+	case s.plan.timed && f.span == allTime:
+		return KeptNoTimes
+	case s.plan.keyed() && !s.plan.keys.informedBy(s.index.classes.at(int(f.class))):
+		return KeptNoPartitions
+	}
+	return Kept
+}

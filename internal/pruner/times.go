@@ -1,0 +1,106 @@
+package pruner
+
+import (
+	"math"
+	"strings"
+
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/timefmt"
+)
+
+// An order says how servers compare the values of a time column, which is also how a segment's least and greatest
+// value were chosen when it was built.
+type order uint8
+
+const (
+	byValue   order = iota // as integers: epoch values, or a TIMESTAMP's ms
+	byTime                 // as text or integers in a date pattern, whose order is that of time
+	byText                 // as text, whose order is not that of time
+	byNothing              // in a way that a segment's record tells nothing about
+)
+
+// timeColumn is a table's time column.
+type timeColumn struct {
+	name   string
+	format *timefmt.Format
+	order  order
+	isText bool // its data type is STRING
+}
+
+func newTimeColumn(column cluster.Column, format *timefmt.Format) *timeColumn {
+	c := &timeColumn{name: column.Name, format: format, isText: column.DataType == "STRING", order: byNothing}
+	switch kind := format.Kind(); {
+	case column.MultiValue:
+	case kind != timefmt.Pattern && !c.isText:
+		c.order = byValue
+	case kind == timefmt.Pattern && (c.isText && format.SortsAsText() || !c.isText && format.SortsAsNumber()):
+		c.order = byTime
+	case c.isText && recordTellsText(format):
+		c.order = byText
+	}
+	return c
+}
+
+// recordTellsText reports whether printing a recorded time gives back the text that it was read from.
+// It does not if the text had a zone of its own, or digits below the millisecond.
+func recordTellsText(format *timefmt.Format) bool {
+	switch format.Kind() {
+	case timefmt.Epoch:
+		return format.Size() == 1 && format.Unit() >= timefmt.Milliseconds
+	case timefmt.Pattern:
+		spec, _, _ := strings.Cut(format.String(), "tz(")
+		return !strings.ContainsAny(spec, "Zz") && !strings.HasSuffix(format.FromMillis(0), "Z")
+	}
+	return false
+}
+
+// planTimes keeps the times that Pinot keeps, and adds those at which a row could match.
+func (p *Plan) planTimes() error {
+	c := p.rules.time
+	pinot := pinotTimes{column: c, mode: p.mode, stack: make(stack, 0, 8)}
+	if known, err := pinot.eval(p.filter); err != nil || !known {
+		return err
+	}
+	all, texts := c.possible(p.filter, pinot.stack)
+	all.union(0)
+	p.times, p.texts = spans(all), texts
+	p.timed = len(all) != 1 || all[0] != allTime
+	return nil
+}
+
+// record turns the values above a mark into the times that segments record for them.
+//
+// Pinot 1.5 leaves the epoch size out of a built segment's times, and a record does not say whether it was left out.
+// So with a size above 1, a value stands for both times.
+func (c *timeColumn) record(s *stack, mark int) {
+	unit, size := c.format.Unit(), c.format.Size()
+	for i, values := range (*s)[mark:] {
+		(*s)[mark+i] = toMillis(values, unit, 1)
+		if size > 1 {
+			*s = append(*s, toMillis(values, unit, size))
+		}
+	}
+}
+
+// toMillis converts a span and leaves its open ends open.
+func toMillis(values span, unit timefmt.Unit, size int64) span {
+	if values.first != math.MinInt64 {
+		values.first = unit.ToMillis(multiply(values.first, size))
+	}
+	if values.last != math.MaxInt64 {
+		values.last = unit.ToMillis(multiply(values.last, size))
+	}
+	return values
+}
+
+// multiply saturates. The factor is positive.
+func multiply(value, factor int64) int64 {
+	switch {
+	case factor == 1:
+	case value > math.MaxInt64/factor:
+		return math.MaxInt64
+	case value < math.MinInt64/factor:
+		return math.MinInt64
+	}
+	return value * factor
+}

@@ -1,0 +1,250 @@
+package pruner
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"pinot-router/internal/query"
+	"pinot-router/internal/timefmt"
+)
+
+// pinotTimes finds the times that Pinot's TimeSegmentPruner keeps, with IN lists in order. They are not always enough:
+// see possibleTimes.
+type pinotTimes struct {
+	column *timeColumn
+	mode   Mode
+	stack  stack
+}
+
+// limits is a range of the column's values, as Pinot's RANGE predicate has it.
+type limits struct{ low, high limit }
+
+type limit struct {
+	value query.Literal // the zero Literal if there is no limit
+	open  bool
+}
+
+func (l limit) isSet() bool { return l.value.Type != query.Null }
+
+// eval pushes a filter's set of times, in ms. If the filter says nothing that Pinot uses, it pushes nothing.
+func (t *pinotTimes) eval(e *query.Expr) (known bool, err error) {
+	switch e.Kind {
+	case query.Constant:
+		return false, errConstant(e)
+	case query.And:
+		return t.and(e.Args)
+	case query.Or:
+		return t.or(e.Args)
+	case query.Not:
+		return t.not(e.Args[0])
+	case query.Equal, query.In:
+		if t.isBare(e) {
+			mark := len(t.stack)
+			err := t.points(e.Values)
+			t.stack.union(mark)
+			return true, err
+		}
+	}
+	if l, ok := t.limitsOf(e); ok {
+		return true, t.push(l)
+	}
+	return false, nil
+}
+
+func (t *pinotTimes) and(terms []*query.Expr) (known bool, err error) {
+	mark := len(t.stack)
+	var merged limits
+	for _, term := range terms {
+		if t.mode == Query {
+			if l, ok := t.limitsOf(term); ok && t.merge(&merged, l) {
+				continue
+			}
+		}
+		top := len(t.stack)
+		switch termKnown, err := t.eval(term); {
+		case err != nil:
+			return false, err
+		case termKnown && len(t.stack) == top:
+			t.stack = t.stack[:mark]
+			return true, nil
+		case termKnown:
+			known = true
+			t.stack.invert(top)
+		}
+	}
+	if top := len(t.stack); merged != (limits{}) {
+		if err := t.push(merged); err != nil || !known {
+			return true, err
+		}
+		t.stack.invert(top)
+	}
+	if known {
+		t.stack.union(mark)
+		t.stack.invert(mark)
+	}
+	return known, nil
+}
+
+func (t *pinotTimes) or(terms []*query.Expr) (known bool, err error) {
+	mark := len(t.stack)
+	for _, term := range terms {
+		if known, err := t.eval(term); err != nil || !known {
+			t.stack = t.stack[:mark]
+			return false, err
+		}
+	}
+	t.stack.union(mark)
+	return true, nil
+}
+
+func (t *pinotTimes) not(term *query.Expr) (known bool, err error) {
+	mark := len(t.stack)
+	if term.Kind == query.In && t.isBare(term) {
+		// Pinot takes the gaps between the values as they were written. That only ever keeps more, so it is followed.
+		known, err = true, t.points(term.Values)
+	} else {
+		known, err = t.eval(term)
+	}
+	if known {
+		t.stack.complement(mark, 0)
+		t.stack.union(mark)
+	}
+	return known, err
+}
+
+// isBare reports whether Pinot's pruner sees the time column itself on the left of a comparison.
+func (t *pinotTimes) isBare(e *query.Expr) bool {
+	if columnOf(e) == t.column.name {
+		return true
+	}
+	f, ok := t.function(e)
+	return ok && f.isIdentity()
+}
+
+// function returns the function of the time column that Pinot's optimizer would take out of a comparison.
+func (t *pinotTimes) function(e *query.Expr) (timeFunction, bool) {
+	if t.mode != Query || !isRewritten(e) {
+		return timeFunction{}, false
+	}
+	f, ok := parseTimeFunction(e.Args[0])
+	return f, ok && f.column == t.column.name
+}
+
+// limitsOf returns the range of the time column that a term stands for, if Pinot sees one.
+func (t *pinotTimes) limitsOf(e *query.Expr) (l limits, ok bool) {
+	if columnOf(e) != t.column.name {
+		if f, ok := t.function(e); !ok {
+			return l, false
+		} else if !f.isIdentity() {
+			return f.pinotLimits(e)
+		}
+	}
+	switch e.Kind {
+	case query.Greater, query.GreaterOrEqual:
+		l.low = limit{e.Values[0], e.Kind == query.Greater}
+	case query.Less, query.LessOrEqual:
+		l.high = limit{e.Values[0], e.Kind == query.Less}
+	case query.Between:
+		l.low.value, l.high.value = e.Values[0], e.Values[1]
+	default:
+		return l, false
+	}
+	return l, true
+}
+
+// merge narrows a range as Pinot's MergeRangeFilterOptimizer does, so that a limit which another one makes idle is
+// never read as a time. It declines if the limits cannot be compared.
+func (t *pinotTimes) merge(into *limits, l limits) bool {
+	low, lowOK := t.tighter(into.low, l.low, 1)
+	high, highOK := t.tighter(into.high, l.high, -1)
+	if lowOK && highOK {
+		*into = limits{low, high}
+	}
+	return lowOK && highOK
+}
+
+func (t *pinotTimes) tighter(a, b limit, direction int) (limit, bool) {
+	if !a.isSet() || !b.isSet() {
+		return cmp.Or(a, b), true
+	}
+	sign, ok := t.compare(a.value, b.value)
+	if sign*direction > 0 || sign == 0 && a.open {
+		return a, ok
+	}
+	return b, ok
+}
+
+// compare orders two literals by the column's data type.
+func (t *pinotTimes) compare(a, b query.Literal) (sign int, ok bool) {
+	if t.column.isText {
+		return strings.Compare(a.Text(), b.Text()), true
+	}
+	read := func(v query.Literal) (int64, error) {
+		if v.Type == query.Long || t.column.format.Kind() != timefmt.Timestamp {
+			return longOf(v)
+		}
+		return t.column.format.ToMillis(v.Text())
+	}
+	x, errA := read(a)
+	y, errB := read(b)
+	return cmp.Compare(x, y), errA == nil && errB == nil
+}
+
+func longOf(v query.Literal) (int64, error) {
+	if v.Type == query.Long {
+		return v.Long(), nil
+	}
+	return strconv.ParseInt(v.Text(), 10, 64)
+}
+
+// push converts a range. An open end moves by 1 ms whatever the column's unit, and wraps around as it does in Java.
+func (t *pinotTimes) push(l limits) (err error) {
+	times := span{0, math.MaxInt64}
+	if l.low.isSet() {
+		if times.first, err = t.millis(l.low.value); err != nil {
+			return err
+		}
+		if l.low.open {
+			times.first++
+		}
+	}
+	if l.high.isSet() {
+		if times.last, err = t.millis(l.high.value); err != nil {
+			return err
+		}
+		if l.high.open {
+			times.last--
+		}
+	}
+	t.stack.push(times.first, times.last)
+	return nil
+}
+
+func (t *pinotTimes) points(values []query.Literal) error {
+	for _, v := range values {
+		ms, err := t.millis(v)
+		if err != nil {
+			return err
+		}
+		t.stack.push(ms, ms)
+	}
+	return nil
+}
+
+func (t *pinotTimes) millis(v query.Literal) (ms int64, err error) {
+	switch v.Type {
+	case query.Long:
+		ms, err = t.column.format.LongToMillis(v.Long())
+	case query.String:
+		ms, err = t.column.format.ToMillis(v.Text())
+	default:
+		return 0, fmt.Errorf("the time column %q is compared with %s, which is neither an integer nor a string", t.column.name, v)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s is not a value of the time column %q: %w", v, t.column.name, err)
+	}
+	return ms, nil
+}

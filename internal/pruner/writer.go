@@ -1,0 +1,143 @@
+package pruner
+
+import (
+	"math"
+	"sync/atomic"
+
+	"pinot-router/internal/assignment"
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/cow"
+)
+
+// minTreeSegments is the size from which a table gets a tree. A scan of fewer takes about a microsecond.
+const minTreeSegments = 256
+
+// demand carries the queries' wish for a fold to the writer.
+type demand struct {
+	raised atomic.Bool
+	signal chan struct{}
+}
+
+func (d *demand) raise() {
+	// The load keeps concurrent queries from fighting over the cache line.
+	if !d.raised.Load() && !d.raised.Swap(true) {
+		select {
+		case d.signal <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Writer builds the versions of one table's Index.
+type Writer struct {
+	facts   arrayEditor[fact]
+	classes classTable
+	counts  Counts
+
+	tree    *tree
+	overlay []assignment.ID // only ever appended to, so that published versions can share it
+	stale   cow.Editor[uint64]
+
+	demand    *demand
+	published *Index // nil if something changed since
+}
+
+// NewWriter returns a writer with no segments.
+func NewWriter() *Writer {
+	return &Writer{demand: &demand{signal: make(chan struct{}, 1)}}
+}
+
+// Set adds a segment or replaces its facts. It reports whether anything that the pruners use is different.
+func (w *Writer) Set(id assignment.ID, s cluster.Segment) (changed bool) {
+	f := fact{span: allTime, class: w.classes.acquire(s.Partitions), times: s.Times, empty: s.Empty, present: true}
+	if s.Times == cluster.TimesKnown {
+		f.span = span{s.Start, s.End}
+	}
+	if f == w.facts.at(int(id)) {
+		w.classes.release(f.class)
+		return false
+	}
+	w.count(f, 1)
+	w.replace(id, f)
+	return true
+}
+
+// Remove drops a segment, if it is there.
+func (w *Writer) Remove(id assignment.ID) {
+	if w.facts.at(int(id)).present {
+		w.replace(id, fact{})
+	}
+}
+
+func (w *Writer) replace(id assignment.ID, f fact) {
+	if old := w.facts.at(int(id)); old.present {
+		w.count(old, -1)
+		w.classes.release(old.class)
+	}
+	w.facts.set(int(id), f)
+	w.published = nil
+	if w.tree == nil {
+		return
+	}
+	if word, bit := w.stale.At(int(id/64)), uint64(1)<<(id%64); word&bit == 0 {
+		w.stale.Set(int(id/64), word|bit)
+		w.overlay = append(w.overlay, id)
+	}
+}
+
+func (w *Writer) count(f fact, n int) {
+	w.counts.Segments += n
+	if f.empty {
+		w.counts.Empty += n
+	}
+	switch f.times {
+	case cluster.TimesMissing:
+		w.counts.TimesMissing += n
+	case cluster.TimesBad:
+		w.counts.TimesBad += n
+	}
+	if c := w.classes.classes.at(int(f.class)); c == nil {
+		w.counts.PartitionsMissing += n
+	} else if c.bad {
+		w.counts.PartitionsBad += n
+	}
+}
+
+// Publish returns the current version, which later changes leave alone. With no change it returns the same pointer.
+func (w *Writer) Publish() *Index {
+	if w.published == nil {
+		w.counts.Overlay = len(w.overlay)
+		w.published = &Index{
+			facts: w.facts.freeze(), classes: w.classes.classes.freeze(), counts: w.counts,
+			tree: w.tree, overlay: w.overlay, stale: w.stale.Freeze(), demand: w.demand,
+		}
+	}
+	return w.published
+}
+
+// Wanted has one slot, which a query fills when a Fold would have made it faster. Any goroutine may receive from it.
+func (w *Writer) Wanted() <-chan struct{} { return w.demand.signal }
+
+// Fold builds a new tree if a query has asked for one and it is still worth it. True means: publish again.
+func (w *Writer) Fold() bool {
+	if !w.demand.raised.Swap(false) || !worthFolding(w.tree, w.counts.Segments, len(w.overlay)) {
+		return false
+	}
+	w.fold()
+	return true
+}
+
+func (w *Writer) fold() {
+	w.tree = buildTree(w.Publish(), w.classes.sizes)
+	w.overlay, w.stale, w.published = nil, cow.Editor[uint64]{}, nil
+	w.counts.Folds++
+}
+
+// worthFolding weighs the two costs. A fold costs the table and a query costs the overlay, so their sum for each
+// change is least when the overlay grows to about the square root of the table.
+func worthFolding(t *tree, segments, overlay int) bool {
+	if t == nil {
+		return segments >= minTreeSegments
+	}
+	return overlay >= max(32, int(math.Sqrt(float64(segments))))
+}
