@@ -1,0 +1,324 @@
+package taskqueue
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/goleak"
+
+	"pinot-router/internal/serde"
+	"pinot-router/internal/zktest"
+	"pinot-router/internal/zkwatch"
+)
+
+// liveFixture is a cluster of its own on a real server, with a Helix leader's znode and no Helix.
+type liveFixture struct {
+	*fixture
+	t         *testing.T
+	zooKeeper *zkwatch.ZooKeeper
+	conn      *conn
+}
+
+func newLiveFixture(t *testing.T, server *zktest.Server, cluster string) *liveFixture {
+	source, err := zkwatch.NewZooKeeper(zkwatch.Options{Address: server.Addr(), Cluster: cluster, MinPause: time.Millisecond, MaxPause: time.Millisecond})
+	f := &liveFixture{fixture: &fixture{t, server.Cluster(t, cluster), source, cluster}, t: t, zooKeeper: source}
+	f.must(err)
+	f.must(f.Set(leaderPath, nil))
+	f.conn, err = dial(t.Context(), source)
+	f.must(err)
+	t.Cleanup(f.conn.close)
+	return f
+}
+
+func (f *liveFixture) writer(allow Allow) *Service {
+	return f.service(Options{Allow: allow, Dialer: f.zooKeeper})
+}
+
+// meanwhile has race happen once, between the service's last read and its write.
+func meanwhile(s *Service, race func()) {
+	done := false
+	s.beforeWrite = func() {
+		if !done {
+			done = true
+			race()
+		}
+	}
+}
+
+func (f *liveFixture) chain() string {
+	q, err := readQueue(f.conn, testQueue, nil)
+	f.must(err)
+	equal(f, "problem with the queue", q.frozen, "")
+	var names []string
+	for _, j := range q.jobs {
+		names = append(names, shortName(j.name))
+	}
+	return strings.Join(names, " ")
+}
+
+func (f *liveFixture) jobsIn(dir string) string {
+	children, _, err := f.conn.zk.Children(f.conn.abs(dir))
+	f.must(err)
+	var names []string
+	for _, child := range children {
+		if child != testQueue {
+			names = append(names, shortName(child))
+		}
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
+}
+
+func (f *liveFixture) get(path string) zkwatch.Node {
+	node, err := f.conn.Get(path)
+	f.must(err)
+	return node
+}
+
+func (f *liveFixture) restrict(path string, perms int32) {
+	_, err := f.conn.zk.SetACL(f.conn.abs(path), zk.WorldACL(perms|zk.PermAdmin), -1)
+	f.must(err)
+}
+
+func (f *liveFixture) await(what string, holds func() bool) {
+	f.Helper()
+	poll, deadline := time.NewTicker(5*time.Millisecond), time.After(time.Minute)
+	defer poll.Stop()
+	for !holds() {
+		select {
+		case <-poll.C:
+		case <-deadline:
+			f.Fatalf("timed out waiting until %s", what)
+		}
+	}
+}
+
+func TestWriting(t *testing.T) {
+	server := zktest.Start(t)
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	for i, c := range []struct {
+		name string
+		run  func(*liveFixture)
+	}{
+		{"a job goes with all its znodes and nothing else", removesOnlyTheJob},
+		{"an enqueue meanwhile is kept", keepsAConcurrentEnqueue},
+		{"a job made anew meanwhile is kept", keepsARecreatedJob},
+		{"a second writer does not trim below the limit", sharesTheExcess},
+		{"a new znode under a job is taken along", takesNewChildren},
+		{"endless conflicts end the attempt", givesUp},
+		{"nothing is written without a Helix leader", needsALeader},
+		{"a listing that fails midway trims nothing", needsEveryListing},
+		{"a refused delete leaves all in place", failsWhole},
+		{"a long plan takes several multis", splitsByBytes},
+		{"an oversized queue is left to the purge", leavesOversizedQueueToThePurge},
+		{"a gzipped queue stays whole", rewritesGzip},
+		{"capacity", setsCapacity},
+		{"orphans", deletesOrphans},
+		{"one daemon writes and another takes over", electsOne},
+		{"the election stays outside the cluster", electsOutsideTheRoot},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(newLiveFixture(t, server, fmt.Sprint("c", i))) })
+	}
+}
+
+func removesOnlyTheJob(f *liveFixture) {
+	jobs := finished(4)
+	jobs[1].state = InProgress
+	f.plant(jobs)
+	f.must(f.Set("/IDEALSTATES/"+jobName("j1"), nil))
+	f.must(f.Set("/EXTERNALVIEW/"+jobName("j3"), nil))
+	f.must(f.Delete(configPath(jobName("j3")))) // as a forced delete leaves it
+	f.configure(KeyMaxSize, "2")
+	context, registry := f.get(contextPath(testQueue)), prometheus.NewRegistry()
+	r := f.once(f.service(Options{Allow: Allow{Trim: true}, Dialer: f.zooKeeper, Registerer: registry}), true)
+
+	equal(f, "report", []int{r.Jobs, r.DeletedTotal}, []int{2, 2})
+	equal(f, "counter", metric(f, registry, "deleted_jobs_total", "maxSize", "Merge"), 2)
+	equal(f, "chain, configs, contexts and leftovers",
+		[]string{f.chain(), f.jobsIn(configsDir), f.jobsIn(contextsDir), f.jobsIn("/IDEALSTATES"), f.jobsIn("/EXTERNALVIEW")},
+		[]string{"j2 j4", "j2 j4", "j2 j4", "", ""})
+	equal(f, "the queue's context", f.get(contextPath(testQueue)), context)
+	config, err := serde.Decode(f.get(configPath(testQueue)).Data)
+	f.must(err)
+	equal(f, "config", config, queueConfig(nil, map[string]string{"Dag": helixDag([]string{jobName("j2"), jobName("j4")})}))
+}
+
+func keepsAConcurrentEnqueue(f *liveFixture) {
+	jobs := []planted{{"j1", InProgress, 1, 0}, {"j2", Completed, 2, 3}, {"j3", InProgress, 4, 0}}
+	f.plant(jobs)
+	s := f.writer(Allow{CompletedExpiry: true})
+	meanwhile(s, func() {
+		f.setJobs(planted{name: "j4"})
+		f.setConfig(append(jobs, planted{name: "j4"}), nil)
+	})
+	equal(f, "problem", f.once(s, true).Problem, "")
+	equal(f, "chain", f.chain(), "j1 j3 j4")
+}
+
+func keepsARecreatedJob(f *liveFixture) {
+	f.plant(finished(1))
+	s := f.writer(Allow{CompletedExpiry: true})
+	meanwhile(s, func() {
+		// Its config is at version 0 again, and the queue's context still has the old state.
+		f.must(f.Delete(configPath(jobName("j1"))))
+		f.must(f.Delete(contextDir(jobName("j1"))))
+		f.setJobs(planted{name: "j1"})
+		f.setConfig(finished(1), nil)
+	})
+	equal(f, "deleted", f.once(s, true).DeletedTotal, 0)
+	equal(f, "configs", f.jobsIn(configsDir), "j1")
+}
+
+func sharesTheExcess(f *liveFixture) {
+	jobs := finished(5)
+	jobs[4].state = Failed
+	f.plant(jobs)
+	f.configure(KeyMaxSize, "3")
+	s := f.writer(Allow{Trim: true})
+	meanwhile(s, func() { f.once(f.writer(Allow{TerminalExpiry: true}), true) })
+	equal(f, "deleted", f.once(s, true).DeletedTotal, 1)
+	equal(f, "chain", f.chain(), "j2 j3 j4")
+}
+
+func takesNewChildren(f *liveFixture) {
+	f.plant(finished(1))
+	s := f.writer(Allow{CompletedExpiry: true})
+	meanwhile(s, func() { f.must(f.Set(contextDir(jobName("j1"))+"/a/b", nil)) })
+	f.once(s, true)
+	equal(f, "chain and contexts", f.chain()+f.jobsIn(contextsDir), "")
+}
+
+func givesUp(f *liveFixture) {
+	f.plant(finished(1))
+	s := f.writer(Allow{CompletedExpiry: true})
+	s.beforeWrite = func() { f.setConfig(finished(1), nil) }
+	contains(f, f.once(s, true).Problem, "the queue kept changing: gave up")
+	equal(f, "configs", f.jobsIn(configsDir), "j1")
+}
+
+func needsALeader(f *liveFixture) {
+	f.plant(finished(1))
+	s := f.writer(Allow{CompletedExpiry: true})
+	meanwhile(s, func() { f.must(f.Delete(leaderPath)) })
+	contains(f, f.once(s, true).Problem, "no Helix controller leads")
+	equal(f, "chain", f.chain(), "j1")
+}
+
+func needsEveryListing(f *liveFixture) {
+	f.plant(finished(3))
+	f.restrict(contextDir(jobName("j2"))+"/UserContent", 0)
+	contains(f, f.once(f.writer(Allow{CompletedExpiry: true}), true).Problem, "NoAuth")
+	equal(f, "chain and configs", []string{f.chain(), f.jobsIn(configsDir)}, []string{"j1 j2 j3", "j1 j2 j3"})
+}
+
+func failsWhole(f *liveFixture) {
+	f.plant(finished(3))
+	f.restrict(contextDir(jobName("j3")), zk.PermRead)
+	r := f.once(f.writer(Allow{CompletedExpiry: true}), true)
+	contains(f, r.Problem, "NoAuth")
+	equal(f, "deleted", r.DeletedTotal, 0)
+	equal(f, "chain and configs", []string{f.chain(), f.jobsIn(configsDir)}, []string{"j1 j2 j3", "j1 j2 j3"})
+}
+
+func splitsByBytes(f *liveFixture) {
+	f.plant(finished(9))
+	s := f.writer(Allow{CompletedExpiry: true})
+	s.requestBytes = 3000
+	f.once(s, true)
+	equal(f, "chain and configs", f.chain()+f.jobsIn(configsDir), "")
+	if writes := f.get(configPath(testQueue)).Stat.Version; writes < 2 {
+		f.Errorf("%d multis held what does not fit in one", writes)
+	}
+}
+
+func leavesOversizedQueueToThePurge(f *liveFixture) {
+	f.plant(finished(4))
+	f.configure(KeyMaxSize, "2", KeyMaxDeletes, "1")
+	s := f.writer(Allow{Trim: true})
+	s.requestBytes = 1
+	f.setConfig(finished(4), map[string]string{"JobPurgeInterval": "0"})
+	contains(f, f.once(s, true).Problem, "purge is off")
+	f.setConfig(finished(4), nil)
+	for _, want := range []string{"j2 j3 j4", "j3 j4", "j3 j4"} {
+		f.once(s, true)
+		equal(f, "configs", f.jobsIn(configsDir), want)
+	}
+	equal(f, "chain", f.chain(), "j1 j2 j3 j4")
+}
+
+func rewritesGzip(f *liveFixture) {
+	f.setJobs(finished(3)...)
+	f.setConfig(finished(3), map[string]string{"enableCompression": "true"})
+	f.setContext(finished(3))
+	f.configure(KeyMaxSize, "2")
+	f.once(f.writer(Allow{Trim: true}), true)
+	equal(f, "chain", f.chain(), "j2 j3")
+	equal(f, "gzipped", bytes.HasPrefix(f.get(configPath(testQueue)).Data, []byte{0x1f, 0x8b}), true)
+}
+
+func setsCapacity(f *liveFixture) {
+	f.plant(finished(2))
+	s := f.writer(Allow{Capacity: true})
+	f.configure(KeyCapacity, "3")
+	contains(f, strings.Join(f.once(s, true).Warnings, ""), "capacity 3 is refused")
+
+	f.configure(KeyCapacity, "12")
+	meanwhile(s, func() { f.setConfig(finished(3), nil) })
+	r := f.once(s, true)
+	contains(f, r.CapacityChange.Refused, "with 3 jobs")
+	equal(f, "capacity after the queue grew", r.Capacity, unlimited)
+
+	for _, step := range []struct {
+		setting string
+		want    int64
+	}{{"13", 13}, {"-1", unlimited}} {
+		f.configure(KeyCapacity, step.setting)
+		equal(f, "capacity", f.once(s, true).Capacity, step.want)
+		equal(f, "chain", f.chain(), "j1 j2 j3")
+	}
+}
+
+func deletesOrphans(f *liveFixture) {
+	f.plant(finished(1))
+	f.setJobs(planted{name: "leaked"}, planted{name: "slow"})
+	s := f.writer(Allow{Orphans: true})
+	meanwhile(s, func() { f.setConfig(append(finished(1), planted{name: "slow"}), nil) })
+	f.once(s, true)
+	equal(f, "configs", f.jobsIn(configsDir), "j1 slow")
+}
+
+func electsOne(f *liveFixture) {
+	f.plant(finished(4))
+	f.configure(KeyMaxSize, "3")
+	opts := Options{Allow: Allow{Trim: true}, Dialer: f.zooKeeper, Interval: 10 * time.Millisecond}
+	first, second := f.service(opts), f.service(opts)
+	first.identity = "first"
+	stopFirst := run(f.t, first)
+	f.await("the first trims", func() bool { return f.chain() == "j2 j3 j4" })
+	run(f.t, second)
+	f.await("the second stands by", func() bool { return second.Report().Writer == WriterStatus{RoleStandby, "first"} })
+	f.configure(KeyMaxSize, "2")
+	f.await("the first trims again", func() bool { return first.Report().Queues[0].DeletedTotal == 2 })
+	stopFirst()
+	seated, stat, err := f.conn.zk.Exists("/pinot-router/" + f.cluster + "/task-queue-writer")
+	f.must(err)
+	if seated && stat.DataLength == int32(len(first.identity)) {
+		f.Error("a daemon that stopped kept its seat")
+	}
+	f.configure(KeyMaxSize, "1")
+	f.await("the second trims", func() bool { return second.Report().Queues[0].DeletedTotal == 1 })
+	equal(f, "chain", f.chain(), "j4")
+}
+
+func electsOutsideTheRoot(f *liveFixture) {
+	for _, dir := range []string{"/", "/" + f.cluster, "/" + f.cluster + "/CONFIGS"} {
+		_, err := f.conn.elect(dir, "me")
+		contains(f, fmt.Sprint(err), "inside the cluster's root")
+	}
+}
