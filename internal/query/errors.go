@@ -39,7 +39,7 @@ type OptionError struct {
 }
 
 func (e *OptionError) Error() string {
-	return fmt.Sprintf("query option %s must be %s, not %q", e.Key, e.Want, e.Value)
+	return fmt.Sprintf("query option %s must be %s, not %s", e.Key, e.Want, excerpt(e.Value))
 }
 
 // UnknownColumnError is a name that the table's schema lacks (code 710).
@@ -47,4 +47,4 @@ type UnknownColumnError struct {
 	Column string
 }
 
-func (e *UnknownColumnError) Error() string { return fmt.Sprintf("unknown column %q", e.Column) }
+func (e *UnknownColumnError) Error() string { return "unknown column " + excerpt(e.Column) }

@@ -1,6 +1,9 @@
 package query
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Kind says what an Expr is, and so which of its fields are set.
 type Kind uint8
@@ -54,6 +57,7 @@ const (
 // owns its query's tree, may change one.
 type Expr struct {
 	Kind   Kind
+	height uint16    // of the tree below, while parsing
 	Name   string    // Column, Call, Opaque
 	Args   []*Expr   // the children or arguments; of Equal to NotIn, the one operand
 	Values []Literal // Equal to NotIn: what the operand is compared with
@@ -71,6 +75,15 @@ func (e *Expr) IsFalse() bool {
 // IsTrue reports whether e is the constant true.
 func (e *Expr) IsTrue() bool {
 	return e != nil && e.Kind == Constant && e.Value == BoolLiteral(true)
+}
+
+// Equal reports whether two trees are the same, node for node.
+func (e *Expr) Equal(other *Expr) bool {
+	if e == nil || other == nil {
+		return e == other
+	}
+	return e.Kind == other.Kind && e.Name == other.Name && e.Value == other.Value &&
+		slices.Equal(e.Values, other.Values) && slices.EqualFunc(e.Args, other.Args, (*Expr).Equal)
 }
 
 // Compare returns the comparison of a column with values.
@@ -184,12 +197,7 @@ func (e *Expr) printComparison(b *strings.Builder) {
 
 // quoteName quotes a column's name unless it is plain.
 func quoteName(name string) string {
-	plain := name != ""
-	for i := range len(name) {
-		c := name[i] | 0x20
-		plain = plain && (c >= 'a' && c <= 'z' || name[i] == '_' || name[i] == '$' || i > 0 && name[i] >= '0' && name[i] <= '9')
-	}
-	if plain {
+	if name != "" && !isDigit(name[0]) && wordEnd(name, 0) == len(name) && !lookUpKeyword(name).reserved {
 		return name
 	}
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`

@@ -10,13 +10,14 @@
 // The package keeps no state and does no I/O. A Query belongs to one goroutine
 // until Resolve has returned; Overrides may be shared. What is not understood
 // inside a predicate becomes an Opaque node and is no error. Errors are
-// *SyntaxError, *UnsupportedError, *OptionError and *UnknownColumnError.
+// *SyntaxError, *UnsupportedError, *OptionError, *UnknownColumnError and
+// *UncertainError.
 package query
 
 import "time"
 
 // DefaultMaxDepth is the nesting allowed when Env.MaxDepth is zero.
-const DefaultMaxDepth = 500
+const DefaultMaxDepth = 1000
 
 // Env is what the meaning of a query depends on, besides its text.
 type Env struct {
@@ -26,7 +27,7 @@ type Env struct {
 	// text. Nil means UTC.
 	Zone *time.Location
 	// MaxDepth limits the nesting of expressions and subqueries. Chains of
-	// AND or OR, and lists, are flat and count once.
+	// AND or OR, and lists, are flat and count once. It is capped at 50,000.
 	MaxDepth int
 	// LegacyUnescape turns each pair of single quotes that is left in a
 	// string after unquoting into one, as Pinot does by default.
@@ -46,6 +47,10 @@ type Query struct {
 	Filter *Expr
 	// Explain is set by an EXPLAIN prefix.
 	Explain bool
+
+	alias      string   // of the table
+	columns    []string // named outside the filter, less references to aliases
+	inSubquery bool     // the filter calls IN_SUBQUERY
 }
 
 // QualifiedTable returns the table's name with its database prefix, if any.
@@ -56,26 +61,19 @@ func (q *Query) QualifiedTable() string {
 	return q.Database + "." + q.Table
 }
 
-// Columns is a table's schema, as far as Resolve needs it.
-type Columns interface {
-	// ColumnName returns the schema's spelling of a name. If ignoreCase is
-	// set, the name may differ from it in case.
-	ColumnName(name string, ignoreCase bool) (string, bool)
-}
-
-// Scope is the table that a query is resolved against.
-type Scope struct {
-	// Columns is nil for a table with no schema; names then stay as written.
-	Columns Columns
-	// IgnoreCase is the cluster's enable.case.insensitive.
-	IgnoreCase bool
-}
-
-// TableRef is a table that a query names.
-type TableRef struct {
-	// Database is the name's prefix, else the query's database option, else
-	// empty, which leaves it to the request's header.
-	Database string
-	// Table is the name as written, with its type suffix if it has one.
-	Table string
+// Parse compiles a query on one table. It refuses joins, subqueries, set
+// operations and multi-cluster routing with an *UnsupportedError.
+func Parse(sql string, env Env) (*Query, error) {
+	p := newParser(sql, env)
+	p.statements()
+	switch {
+	case p.err != nil:
+		return nil, p.err
+	case p.unsupported != "":
+		return nil, &UnsupportedError{Feature: p.unsupported}
+	}
+	if err := p.q.Options.check(); err != nil {
+		return nil, err
+	}
+	return p.q, nil
 }
