@@ -103,3 +103,20 @@ func onlyValue(m map[string]string) (only string, found bool) {
 	}
 	return only, found
 }
+
+// ParseBrokerTables reads the external view of brokerResource: for each broker, the tables that it has online.
+func ParseBrokerTables(r *serde.Record) map[string]map[string]bool {
+	tablesOf := map[string]map[string]bool{}
+	for table, brokers := range r.Maps {
+		for broker, state := range brokers {
+			if state != StateOnline {
+				continue
+			}
+			if tablesOf[broker] == nil {
+				tablesOf[broker] = map[string]bool{}
+			}
+			tablesOf[broker][table] = true
+		}
+	}
+	return tablesOf
+}

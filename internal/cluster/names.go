@@ -52,7 +52,7 @@ func SplitDatabase(table string) (database, rest string) {
 	return DefaultDatabase, table
 }
 
-// Directories and single znodes, below the cluster's root.
+// Directories, below the cluster's root.
 const (
 	IdealStatesDir        = "/IDEALSTATES"
 	ExternalViewsDir      = "/EXTERNALVIEW"
@@ -65,8 +65,10 @@ const (
 	LineageDir            = "/PROPERTYSTORE/SEGMENT_LINEAGE"
 	InstancePartitionsDir = "/PROPERTYSTORE/INSTANCE_PARTITIONS"
 	LogicalTablesDir      = "/PROPERTYSTORE/LOGICAL/TABLE"
-	BrokerResourcePath    = ExternalViewsDir + "/brokerResource"
 )
+
+// BrokerResource is the Helix resource that assigns tables to brokers.
+const BrokerResource = "brokerResource"
 
 // InstancePartitionsName names the record that the multi-stage selector reads for a table.
 func InstancePartitionsName(table string) string {

@@ -1,0 +1,55 @@
+package follow
+
+import (
+	"strings"
+
+	"pinot-router/internal/cluster"
+)
+
+// changed marks the inbox of whoever reads a path. It runs on the link's receiving goroutine, so it never blocks.
+func (f *Follower) changed(path string) {
+	f.metrics.events.Inc()
+	if rest, ok := strings.CutPrefix(path, cluster.SegmentsDir+"/"); ok {
+		if table, segment, ok := strings.Cut(rest, "/"); ok {
+			f.markTable(table, 0, segment)
+		}
+		return
+	}
+	slash := strings.LastIndexByte(path, '/')
+	dir, name := path[:max(slash, 0)], path[slash+1:]
+	switch dir {
+	case cluster.IdealStatesDir:
+		f.markTable(name, idealState, "")
+	case cluster.ExternalViewsDir:
+		f.markTable(name, externalView, "")
+	case cluster.LineageDir:
+		f.markTable(name, lineage, "")
+	case cluster.TableConfigsDir:
+		f.markTable(name, tableConfig, "")
+	case cluster.SchemasDir:
+		f.markTable(cluster.Offline.Of(name), schema, "")
+		f.markTable(cluster.Realtime.Of(name), schema, "")
+	case cluster.InstancePartitionsDir:
+		if raw, ok := strings.CutSuffix(name, "_CONSUMING"); ok {
+			name = cluster.Realtime.Of(raw)
+		}
+		f.markTable(name, instancePartitions, "")
+	}
+	if f.overseer.reads(dir, path) {
+		f.overseer.inbox.mark(0, path)
+	}
+}
+
+// markTable ignores a table that has no worker. One that starts later reads everything anyway.
+func (f *Follower) markTable(table string, what inputs, segment string) {
+	f.mu.RLock()
+	w := f.workers[table]
+	f.mu.RUnlock()
+	if w == nil {
+		return
+	}
+	w.inbox.mark(what, segment)
+	if what&(idealState|externalView) != 0 {
+		signal(w.rewritten)
+	}
+}

@@ -1,0 +1,234 @@
+// Package follow keeps a [routing.Router] up to date with a cluster. It owns the goroutines, the timers and the order
+// of reads.
+//
+// An event is only a cue to read again: it marks a path in an inbox, so bursts merge. One goroutine follows the
+// cluster-wide records and the link. One more per table runs rounds, each of which reads what changed between two looks
+// at the lineage and publishes once. Cold load, reconnection and the periodic audit are rounds with everything marked.
+//
+// Deleted, unreachable and unreadable are three outcomes. Only a deleted ideal state or table config removes a table.
+// In the other two the last good state stays, marked stale.
+package follow
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/routing"
+	"pinot-router/internal/serde"
+	"pinot-router/internal/zkwatch"
+)
+
+// Options configure a Follower. The zero value follows every table, with Pinot's default settings and no audit.
+type Options struct {
+	Settings *routing.Settings
+	Chain    *serde.Chain
+	Filter   Filter
+
+	MinRoundInterval time.Duration // the least time between the starts of two rounds of one table
+	AuditInterval    time.Duration // the mean time between full comparisons; zero means none
+	RecreatedGrace   time.Duration // how long missing records are kept after the cluster's root is re-created
+
+	// Now is the clock for the ages of segments and for staleness.
+	Now func() time.Time
+	// Env resolves ${NAME} in table configs.
+	Env func(name string) (string, bool)
+	// ClusterConfig is given the simple fields of Pinot's cluster config when they change, and before any table loads.
+	ClusterConfig func(simpleFields map[string]string)
+	// Published is told of each new table status, and with an empty name of each new routing.Cluster. It must not block.
+	Published func(table string)
+
+	Logger     *zap.Logger
+	Registerer prometheus.Registerer
+}
+
+// Follower follows one cluster. Its methods are safe for concurrent use.
+type Follower struct {
+	source  zkwatch.Source
+	opts    Options
+	router  *routing.Router
+	metrics *metrics
+
+	overseer *overseer
+	session  atomic.Pointer[session] // the latest link over which the cluster was read; it may be dead
+	slots    chan struct{}           // one for each round under way
+	ready    atomic.Bool
+
+	mu      sync.RWMutex
+	workers map[string]*worker // by table; only the overseer changes it
+}
+
+// maxRounds bounds the parse buffers and requests of tables that load at once. It is well above the number of huge
+// tables in a cluster, so small ones do not wait behind those.
+const maxRounds = 32
+
+// session is one link and what was true of the cluster when it came up.
+type session struct {
+	zkwatch.Link
+	number     uint64
+	root       zkwatch.Stat
+	lostAt     time.Time // when the link before it was lost
+	graceUntil time.Time // missing records are kept until then
+}
+
+// New returns a Follower that has read nothing yet.
+func New(source zkwatch.Source, opts Options) *Follower {
+	if opts.Settings == nil {
+		opts.Settings = routing.DefaultSettings()
+	}
+	if opts.Logger == nil {
+		opts.Logger = zap.NewNop()
+	}
+	if opts.Chain == nil {
+		opts.Chain = serde.NewChain(serde.Options{Logger: opts.Logger, Registerer: opts.Registerer})
+	}
+	if opts.Now == nil {
+		opts.Now = time.Now
+	}
+	if opts.Published == nil {
+		opts.Published = func(string) {}
+	}
+	f := &Follower{
+		source:  source,
+		opts:    opts,
+		router:  routing.NewRouter(opts.Settings, opts.Now),
+		slots:   make(chan struct{}, maxRounds),
+		workers: map[string]*worker{},
+	}
+	f.metrics = newMetrics(opts.Registerer)
+	f.overseer = newOverseer(f)
+	return f
+}
+
+// Router is where the Follower publishes.
+func (f *Follower) Router() *routing.Router { return f.router }
+
+// SetSettings changes the settings of a running Follower.
+func (f *Follower) SetSettings(settings *routing.Settings) {
+	before := f.router.Settings()
+	f.router.SetSettings(settings)
+	if before.NewSegmentExpiry != settings.NewSegmentExpiry {
+		f.markAll(0) // each round ends by setting the expiry timer
+	}
+}
+
+// Run follows the cluster until ctx ends, and returns once its goroutines have. It outlasts any outage. It fails only
+// if ZooKeeper's very first answer shows other clusters but not this one, which is a mistyped name.
+func (f *Follower) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer f.overseer.running.Wait()
+	defer cancel()
+	for first := true; ; first = false {
+		link, err := f.source.Connect(ctx, subtrees(), f.changed)
+		if missing, ok := errors.AsType[*zkwatch.NoClusterError](err); ok && first && len(missing.Existing) > 0 {
+			return err
+		}
+		if err == nil {
+			stop := context.AfterFunc(ctx, link.Close)
+			err = f.overseer.follow(ctx, link)
+			stop()
+			link.Close()
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+		f.overseer.lost(err)
+	}
+}
+
+// subtrees leaves out INSTANCES, whose messages and current states are most of a cluster's writes.
+func subtrees() []string {
+	return []string{
+		cluster.IdealStatesDir, cluster.ExternalViewsDir, cluster.LiveInstancesDir, cluster.ClusterConfigsDir,
+		cluster.InstancesDir, cluster.TableConfigsDir, cluster.SchemasDir, cluster.SegmentsDir, cluster.LineageDir,
+		cluster.InstancePartitionsDir, cluster.LogicalTablesDir,
+	}
+}
+
+// Progress counts the followed tables, and those among them that have been tried.
+func (f *Follower) Progress() (tried, total int) {
+	for _, t := range f.router.View().Catalog.Tables() {
+		switch t.Status().Phase {
+		case routing.Unfollowed:
+		case routing.Untried:
+			total++
+		default:
+			tried, total = tried+1, total+1
+		}
+	}
+	return tried, total
+}
+
+// Ready reports whether the cluster has been read and every table tried. Once true it stays true.
+func (f *Follower) Ready() bool {
+	if !f.ready.Load() && f.router.View().Loaded() == nil {
+		if tried, total := f.Progress(); tried == total {
+			f.ready.Store(true)
+		}
+	}
+	return f.ready.Load()
+}
+
+// Settle returns once every earlier write to the cluster is served, or has frozen its table. It waits out an outage.
+func (f *Follower) Settle(ctx context.Context) error {
+	for {
+		s := f.session.Load()
+		synced := s != nil && s.Sync() == nil
+		if !synced {
+			f.overseer.inbox.mark(0, "") // the next link's first pass answers this
+		}
+		if err := f.overseer.inbox.await(ctx); err != nil {
+			return err
+		}
+		if !synced {
+			continue
+		}
+		for _, w := range f.allWorkers() {
+			if err := w.inbox.await(ctx); err != nil {
+				return err
+			}
+		}
+		if f.session.Load() == s {
+			return nil
+		}
+	}
+}
+
+func (f *Follower) allWorkers() []*worker {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	workers := make([]*worker, 0, len(f.workers))
+	for _, w := range f.workers {
+		workers = append(workers, w)
+	}
+	return workers
+}
+
+func (f *Follower) markAll(what inputs) {
+	for _, w := range f.allWorkers() {
+		w.inbox.mark(what, "")
+	}
+}
+
+var errRootReplaced = errors.New("the cluster's root was deleted")
+
+// confirmDeletion is called before anything is removed. If the whole cluster has gone, nothing was deleted on
+// purpose: the cluster is unreachable.
+func (s *session) confirmDeletion() error {
+	root, err := s.Stat("/")
+	if errors.Is(err, zkwatch.ErrNoNode) || err == nil && !sameRoot(root, s.root) {
+		return errRootReplaced
+	}
+	return err
+}
+
+// sameRoot also compares the time, since a rebuilt ensemble may well create the root in the same transaction.
+func sameRoot(a, b zkwatch.Stat) bool {
+	return a.Czxid == b.Czxid && (a.Version != b.Version || a.Mtime == b.Mtime)
+}

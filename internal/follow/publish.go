@@ -1,0 +1,127 @@
+package follow
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/routing"
+)
+
+// publish turns the cluster-wide records into a routing.Cluster, rebuilding the parts whose directories changed.
+func (o *overseer) publish(ctx context.Context, s *session) {
+	next, first := o.published, o.published.Catalog == nil
+	next.Link, next.Outage, next.Problems = s.number, nil, o.problems()
+	changed := func(dirs ...string) bool {
+		return first || slices.ContainsFunc(dirs, func(dir string) bool { return o.changedDirs[dir] })
+	}
+	if changed(o.clusterConfig.path) && o.f.opts.ClusterConfig != nil {
+		fields := map[string]string{}
+		for _, config := range o.clusterConfig.children { // there is one, named after the cluster
+			maps.Copy(fields, config.value)
+		}
+		o.f.opts.ClusterConfig(fields)
+	}
+	if changed(o.instances.path, o.live.path, o.brokerTables.path) {
+		next.Servers, next.Brokers = o.instancesByRole()
+	}
+	if changed(o.tableConfigs.path, o.logical.path) {
+		next.Catalog = o.catalog(ctx, next.Problems)
+	}
+	clear(o.changedDirs)
+	o.set(next)
+}
+
+// problems lists the unreadable records, and logs those that are news.
+func (o *overseer) problems() []routing.Problem {
+	var problems []routing.Problem
+	for _, z := range o.unreadable() {
+		problem := routing.Problem{Path: z.path, Err: z.err, Since: o.f.opts.Now()}
+		if known, ok := findProblem(o.published.Problems, z.path); ok {
+			problem.Since = known.Since
+		} else {
+			o.f.opts.Logger.Error("a record is unreadable; its last good content stays in use", zap.Error(z.err))
+		}
+		problems = append(problems, problem)
+	}
+	slices.SortFunc(problems, func(a, b routing.Problem) int { return strings.Compare(a.Path, b.Path) })
+	return problems
+}
+
+func findProblem(problems []routing.Problem, path string) (routing.Problem, bool) {
+	if i := slices.IndexFunc(problems, func(p routing.Problem) bool { return p.Path == path }); i >= 0 {
+		return problems[i], true
+	}
+	return routing.Problem{}, false
+}
+
+func (o *overseer) instancesByRole() (*routing.Servers, []routing.Broker) {
+	live := func(id string) bool { return o.live.children[id] != nil }
+	var tablesOf map[string]map[string]bool
+	if resource := o.brokerTables.children[cluster.BrokerResource]; resource != nil {
+		tablesOf = resource.value
+	}
+	var instances []*cluster.Instance
+	var brokers []routing.Broker
+	for _, id := range slices.Sorted(maps.Keys(o.instances.children)) {
+		in := o.instances.children[id].value
+		if in == nil {
+			continue
+		}
+		if instances = append(instances, in); in.Role == cluster.Broker && in.TakesQueries() && live(id) {
+			brokers = append(brokers, routing.Broker{Instance: in, Tables: tablesOf[id]})
+		}
+	}
+	return routing.NewServers(instances, live), brokers
+}
+
+// catalog names the tables that have a config, and sees that exactly the followed ones have a worker.
+func (o *overseer) catalog(ctx context.Context, problems []routing.Problem) *routing.Catalog {
+	var logical []*routing.Logical
+	var configs []*cluster.LogicalTable
+	for name, child := range o.logical.children {
+		l := routing.Logical{Name: name}
+		if child.value != nil {
+			l, configs = *child.value, append(configs, child.value.Config)
+		}
+		if problem, ok := findProblem(problems, child.path); ok {
+			l.Stale = routing.Staleness{Since: problem.Since, Reason: problem.Err}
+		}
+		logical = append(logical, &l)
+	}
+	tenants := map[string]string{}
+	for table, child := range o.tableConfigs.children {
+		if cluster.IsTable(table) {
+			tenants[table] = child.value
+		}
+	}
+	followed := o.f.opts.Filter.followed(tenants, configs)
+
+	o.f.mu.Lock()
+	defer o.f.mu.Unlock()
+	for table, w := range o.f.workers {
+		if _, exists := tenants[table]; !exists || !followed[cluster.RawName(table)] {
+			w.stop()
+			delete(o.f.workers, table)
+			o.f.opts.Logger.Info("no longer following a table", zap.String("table", table))
+		}
+	}
+	tables := make([]*routing.Table, 0, len(tenants))
+	for table := range tenants {
+		if !followed[cluster.RawName(table)] {
+			tables = append(tables, routing.NewTable(table, routing.Unfollowed))
+			continue
+		}
+		if o.f.workers[table] == nil {
+			w, workerCtx := newWorker(ctx, o.f, table)
+			o.f.workers[table] = w
+			o.running.Go(func() { w.run(workerCtx) })
+		}
+		tables = append(tables, o.f.workers[table].table)
+	}
+	return routing.NewCatalog(tables, logical)
+}

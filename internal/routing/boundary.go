@@ -1,0 +1,115 @@
+package routing
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"pinot-router/internal/assignment"
+	"pinot-router/internal/timefmt"
+)
+
+// TimeBoundary splits a query between offline tables, which serve times up to Value, and realtime tables.
+type TimeBoundary struct {
+	Column string `json:"timeColumn"`
+	Value  string `json:"timeValue"` // in the column's format
+	millis int64  // Value read back, to compare the boundaries of a logical table's members
+}
+
+// boundaryOutcome is an offline table's boundary, or why it cannot be known. With neither, the table has none.
+type boundaryOutcome struct {
+	boundary *TimeBoundary
+	err      error
+}
+
+// boundary follows TimeBoundaryManager: an enforced value, or else the greatest end time less one push interval.
+func (d *Definition) boundary(ideal *assignment.Record, greatestEnd int64) boundaryOutcome {
+	if d.timeFormat == nil {
+		return boundaryOutcome{err: d.timeFormatErr}
+	}
+	interval := 24 * time.Hour
+	if d.config.Hourly && d.timeFormat.Unit() != timefmt.Days {
+		interval = time.Hour
+	}
+	millis := greatestEnd - interval.Milliseconds()
+	if text, ok := ideal.Simple("HYBRID_TABLE_TIME_BOUNDARY"); ok {
+		enforced, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return boundaryOutcome{err: fmt.Errorf("its enforced time boundary %q is not a number", text)}
+		}
+		if enforced > 0 {
+			millis = enforced
+		}
+	}
+	if millis <= 0 {
+		return boundaryOutcome{}
+	}
+	value := d.timeFormat.FromMillis(millis)
+	rounded, err := d.timeFormat.ToMillis(value)
+	if err != nil {
+		return boundaryOutcome{err: fmt.Errorf("its time format cannot read its own output: %w", err)}
+	}
+	return boundaryOutcome{boundary: &TimeBoundary{d.config.TimeColumn, value, rounded}}
+}
+
+const endTimesBlock = 256
+
+// endTimes keeps the greatest end time of the segments that count, at one block's scan per change.
+// The methods of a nil *endTimes do nothing.
+type endTimes struct {
+	ends    []int64 // by id
+	counted idSet
+	blocks  []int64 // the greatest counted end of each block, or staleBlock
+}
+
+const staleBlock = -1
+
+// set reports whether the segment's end time was another.
+func (e *endTimes) set(id assignment.ID, end int64) bool {
+	if e == nil {
+		return false
+	}
+	if e.grow(id); e.ends[id] == end {
+		return false
+	}
+	e.ends[id], e.blocks[id/endTimesBlock] = end, staleBlock
+	return true
+}
+
+func (e *endTimes) count(id assignment.ID, counts bool) {
+	if e == nil || e.counted.has(id) == counts {
+		return
+	}
+	if counts {
+		e.counted.add(id)
+	} else {
+		e.counted.remove(id)
+	}
+	e.grow(id)
+	e.blocks[id/endTimesBlock] = staleBlock
+}
+
+func (e *endTimes) grow(id assignment.ID) {
+	for len(e.ends) <= int(id) {
+		e.ends = append(e.ends, 0)
+	}
+	for len(e.blocks) <= int(id/endTimesBlock) {
+		e.blocks = append(e.blocks, 0)
+	}
+}
+
+func (e *endTimes) greatest() int64 {
+	var greatest int64
+	for block := range e.blocks {
+		if e.blocks[block] == staleBlock {
+			e.blocks[block] = 0
+			for id := block * endTimesBlock; id < min((block+1)*endTimesBlock, len(e.ends)); id++ {
+				if e.counted.has(assignment.ID(id)) {
+					e.blocks[block] = max(e.blocks[block], e.ends[id])
+				}
+			}
+		}
+		greatest = max(greatest, e.blocks[block])
+	}
+	return greatest
+}

@@ -1,0 +1,101 @@
+package routing
+
+import (
+	"strings"
+
+	"pinot-router/internal/cluster"
+)
+
+// Access says whether the caller may read a table, given its raw or logical name. A nil Access allows all.
+type Access func(table string) bool
+
+func (a Access) check(name string) error {
+	if a != nil && !a(name) {
+		return errorf(Forbidden, "permission denied for table %s", name)
+	}
+	return nil
+}
+
+// qualify applies a request's database to a table name, and drops the prefix of the default database.
+func qualify(table, database string, ignoreCase bool) (string, error) {
+	prefix, rest, prefixed := strings.Cut(table, ".")
+	switch {
+	case !prefixed && (database == "" || strings.EqualFold(database, cluster.DefaultDatabase)):
+		return table, nil
+	case !prefixed:
+		return database + "." + table, nil
+	case strings.Contains(rest, "."):
+		return "", errorf(BadQuery, "the table name %q has more than one dot", table)
+	case database != "" && database != prefix && (!ignoreCase || !strings.EqualFold(database, prefix)):
+		return "", errorf(BadOption, "the table's database %q is not the request's database %q", prefix, database)
+	case strings.EqualFold(prefix, cluster.DefaultDatabase):
+		return rest, nil
+	}
+	return table, nil
+}
+
+// find looks up a qualified name, and returns the type that its suffix asks for. The entry is nil if there is none.
+func (c *Catalog) find(name string, ignoreCase bool) (*entry, cluster.TableType) {
+	raw, typ := cluster.SplitType(name)
+	if e := c.entries[raw]; e != nil || !ignoreCase {
+		return e, typ
+	}
+	lower := strings.ToLower(name)
+	if raw, ok := strings.CutSuffix(lower, "_offline"); ok {
+		return c.folded[raw], cluster.Offline
+	}
+	if raw, ok := strings.CutSuffix(lower, "_realtime"); ok {
+		return c.folded[raw], cluster.Realtime
+	}
+	return c.folded[lower], ""
+}
+
+// Target is what a name in a query stands for.
+type Target struct {
+	Name string // the raw or logical name, as the cluster spells it
+	// Tables are the physical tables that a query needs, offline ones first. For a logical table they are its members.
+	Tables  []*Table
+	Logical *Logical
+}
+
+// Resolve finds the table that a real query means by a name, which may have a database prefix and a type suffix.
+// The database is the request's, or empty. Access is checked first, so that a refusal does not tell what exists.
+func (v View) Resolve(table, database string, access Access) (Target, error) {
+	name, err := qualify(table, database, v.Settings.CaseInsensitive)
+	if err != nil {
+		return Target{}, err
+	}
+	if err := v.Loaded(); err != nil {
+		return Target{}, err
+	}
+	e, typ := v.Catalog.find(name, v.Settings.CaseInsensitive)
+	if e == nil {
+		e = &entry{name: cluster.RawName(name)}
+	}
+	if err := access.check(e.name); err != nil {
+		return Target{}, err
+	}
+	target := Target{Name: e.name, Tables: make([]*Table, 0, 2)}
+	for _, side := range [...]cluster.TableType{cluster.Offline, cluster.Realtime} {
+		if t := e.side(side); t != nil && (typ == "" || typ == side) {
+			target.Tables = append(target.Tables, t)
+		}
+	}
+	if len(target.Tables) > 0 {
+		return target, nil
+	}
+	if e.logical == nil || typ != "" {
+		return Target{}, errorf(NotFound, "table %s does not exist", name)
+	}
+	if target.Logical = e.logical; e.logical.Config == nil {
+		return Target{}, errorf(Loading, "logical table %s has never been readable: %w", e.name, e.logical.Stale.Reason)
+	}
+	for _, side := range [...]cluster.TableType{cluster.Offline, cluster.Realtime} {
+		for _, member := range e.logical.Config.Members {
+			if _, typ := cluster.SplitType(member); typ == side && v.Catalog.Table(member) != nil {
+				target.Tables = append(target.Tables, v.Catalog.Table(member))
+			}
+		}
+	}
+	return target, nil
+}

@@ -1,0 +1,83 @@
+package routing
+
+import (
+	"cmp"
+	"errors"
+	"time"
+)
+
+// Staleness says since when, and why, an answer may not match ZooKeeper. The zero value is fresh.
+type Staleness struct {
+	Since  time.Time
+	Reason error
+}
+
+// Is reports whether there is any staleness.
+func (s Staleness) Is() bool { return s.Reason != nil }
+
+// Or returns the older of the two.
+func (s Staleness) Or(other Staleness) Staleness {
+	if !s.Is() || other.Is() && other.Since.Before(s.Since) {
+		return other
+	}
+	return s
+}
+
+var (
+	errUnchecked = errors.New("it has not been read again since ZooKeeper came back")
+	errBehind    = errors.New("a change in ZooKeeper is still waiting to be applied")
+)
+
+// Staleness judges a table, given the status that the answer uses.
+func (v View) Staleness(t *Table, status *TableStatus) Staleness {
+	stale := Staleness{status.ErrSince, status.Err}
+	if status.Phase == Unfollowed {
+		return stale
+	}
+	if v.Outage != nil || status.Link < v.Link && status.Phase != Untried {
+		stale = stale.Or(Staleness{cmp.Or(status.DoubtedSince, v.LostAt), cmp.Or(v.Outage, errUnchecked)})
+	}
+	if since, behind := t.Behind(); behind && v.Now.Sub(since) > v.Settings.StaleAfter {
+		stale = stale.Or(Staleness{since, errBehind})
+	}
+	return stale
+}
+
+// member is a physical table as one answer sees it.
+type member struct {
+	snapshot *Snapshot // nil if the table does not exist
+	stale    Staleness
+}
+
+// load looks at a table once. It fails if the table exists but must not be served. A nil table does not exist.
+func (v View) load(t *Table) (member, error) {
+	if t == nil {
+		return member{}, nil
+	}
+	status := t.Status()
+	switch status.Phase {
+	case Untried:
+		return member{}, errorf(Loading, "table %s is still loading", t.name)
+	case Unreadable:
+		return member{}, errorf(Loading, "table %s has never been readable: %w", t.name, status.Err)
+	case Unfollowed:
+		return member{}, errorf(NotFollowed, "table %s is left out by this daemon's table filter; ask one that follows it", t.name)
+	}
+	stale := v.Staleness(t, status)
+	if limit := v.Settings.MaxStaleness; limit > 0 && stale.Is() && v.Now.Sub(stale.Since) > limit {
+		return member{}, errorf(TooStale, "table %s has been stale for %s, longer than the limit of %s: %w",
+			t.name, v.Now.Sub(stale.Since).Round(time.Second), limit, stale.Reason)
+	}
+	return member{status.Snapshot, stale}, nil
+}
+
+// Loaded fails until the cluster has been read once.
+func (v View) Loaded() error {
+	switch {
+	case v.Catalog != nil:
+		return nil
+	case v.Outage != nil:
+		return errorf(Loading, "the cluster has not been read yet: %w", v.Outage)
+	}
+	return errorf(Loading, "the cluster is still loading")
+}
