@@ -119,6 +119,7 @@ type Limits struct {
 	InflatedBytes     int64
 	StringBytes       int64
 	JSONDepth         int
+	JSONValues        int
 	SQLDepth          int
 	RequestBytes      int64
 	LargeAnswers      int // at the same time

@@ -157,12 +157,27 @@ func parseYAML(file, content string) ([]entry, error) {
 		case err != nil && strings.Contains(err.Error(), "anchor"): // the message quotes the value, perhaps a password
 			return nil, fmt.Errorf("config file %s: a YAML alias has no anchor; quote values that start with *", file)
 		case err != nil:
-			return nil, fmt.Errorf("config file %s: %w", file, err)
+			return nil, fmt.Errorf("config file %s: %w%s", file, err, yamlHint(content))
 		}
 		if err := w.visit("", doc.Content[0], doc.Content[0].Line, 0); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// yamlHint names the slips of pasting that the YAML parser's messages do not.
+func yamlHint(content string) string {
+	for i, line := range strings.Split(content, "\n") {
+		switch rest := strings.TrimLeft(line, " "); {
+		case strings.HasPrefix(rest, "\t"):
+			return fmt.Sprintf(" (line %d is indented with a tab; YAML wants spaces)", i+1)
+		case strings.HasPrefix(rest, "```"):
+			return fmt.Sprintf(" (line %d is a Markdown fence; remove it)", i+1)
+		case strings.Contains(rest, "\u00a0"):
+			return fmt.Sprintf(" (line %d has a no-break space; YAML wants a plain one)", i+1)
+		}
+	}
+	return ""
 }
 
 type yamlWalk struct {

@@ -92,9 +92,10 @@ func sections(c *Config) []section {
 		}},
 		{"Limits", []key{
 			{"pinot.router.limits.znodeSize", size(&l.ZnodeBytes), "64MiB", 0, "One znode as stored."},
-			{"pinot.router.limits.inflatedSize", size(&l.InflatedBytes), "2GiB", 0, "One znode after gunzip."},
-			{"pinot.router.limits.stringSize", size(&l.StringBytes), "64MiB", 0, "One string in a znode."},
+			{"pinot.router.limits.inflatedSize", size(&l.InflatedBytes), "1GiB", 0, "One znode after gunzip."},
+			{"pinot.router.limits.stringSize", size(&l.StringBytes), "16MiB", 0, "One string in a znode."},
 			{"pinot.router.limits.jsonDepth", integer(&l.JSONDepth, 4, 10000), "1000", 0, "Nesting in a znode."},
+			{"pinot.router.limits.jsonValues", integer(&l.JSONValues, 1, math.MaxInt32), "20000000", 0, "Members of objects and elements of arrays in one znode."},
 			{"pinot.router.limits.sqlDepth", integer(&l.SQLDepth, 4, 10000), "500", 0, "Nesting in a query."},
 			{"pinot.router.limits.requestSize", size(&l.RequestBytes), "16MiB", 0, "One request."},
 			{"pinot.router.limits.largeAnswers", integer(&l.LargeAnswers, 1, math.MaxInt32), "16", 0, "Large answers being written at once."},

@@ -238,6 +238,9 @@ func TestBadFilesStopStartUp(t *testing.T) {
 		{"a\x00b", "not a text file"},
 		{"pinot:\n  a: *hunter2\n", "quote values"},
 		{"pinot:\n  a: \"hunter2\n  b", "line"},
+		{"pinot:\n  a: 1\n\tb: 2", "line 3 is indented with a tab"},
+		{"pinot:\n  a: 1\n  b:\u00a02\n  c: 3", "line 3 has a no-break space"},
+		{"```yaml\npinot:\n  a: 1\n```", "line 1 is a Markdown fence"},
 		{"pinot:\n  a: &a\n    b: *a\n", "nests too deeply"},
 
 		// Each of these would let in more callers than the file seems to say.
