@@ -100,10 +100,11 @@ func (s *scanner) payload() []byte {
 	}
 	payload := []byte{}
 	for s.next(']') {
-		quoted, n := s.peek() == '"', 0.0
+		n := 0.0
 		if text, ok := s.scalar(); ok {
 			var err error
-			if n, err = strconv.ParseFloat(string(text), 64); err != nil || quoted || n <= math.MinInt8-1 || n >= math.MaxUint8+1 {
+			n, err = strconv.ParseFloat(string(text), 64)
+			if inRange := n > math.MinInt8-1 && n < math.MaxUint8+1; err != nil || !inRange {
 				s.malformed("rawPayload has an element that is not a byte")
 			}
 		}

@@ -1,0 +1,147 @@
+package serde
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+
+	"pinot-router/internal/assignment"
+)
+
+func compress(t testing.TB, text []byte) []byte {
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	if _, err := w.Write(text); err != nil || w.Close() != nil {
+		t.Fatal("gzip failed:", err)
+	}
+	return out.Bytes()
+}
+
+// tableJSON is an ideal state in which the segments take turns among some distinct maps.
+func tableJSON(t testing.TB, segments, distinct int) []byte {
+	r := &Record{ID: "t_OFFLINE", Maps: map[string]map[string]string{}}
+	for i := range segments {
+		r.Maps[fmt.Sprintf("segment_%06d", i)] = map[string]string{
+			fmt.Sprintf("Server_a%d_8098", i%distinct): "ONLINE", "Server_b_8098": "ONLINE",
+		}
+	}
+	data, err := Encode(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return jsonOf(t, data)
+}
+
+func TestRecordsLargerThanTheWindowAndTheMapCache(t *testing.T) {
+	p, store := new(parser), assignment.NewStore()
+	wide := func(size, count int) []byte { // maps that differ only at their end
+		out := []byte(`{"mapFields":{`)
+		for i := range 2 * count {
+			out = fmt.Appendf(out, `"s%d":{"i":"%s%d"},`, i, strings.Repeat("x", size), i%count)
+		}
+		return append(out, `"z":{}}}`...)
+	}
+	for _, data := range [][]byte{
+		compress(t, tableJSON(t, 3000, 1)),
+		compress(t, tableJSON(t, 3000, 700)),
+		compress(t, wide(5000, 20)),
+		compress(t, wide(seenBlockSize, 2)),
+		wide(seenBlockSize/2, maxSeenBlocks+2),
+	} {
+		if agree(t, p, store, data, DefaultLimits()) == nil {
+			t.Errorf("a valid record of %d bytes was refused", len(data))
+		}
+	}
+	if len(p.seen.blocks) != maxSeenBlocks {
+		t.Errorf("the cache has %d blocks, want it full and no more", len(p.seen.blocks))
+	}
+}
+
+// The recordings hold what a real Pinot cluster wrote.
+func TestRecordedZnodesAreWrittenBackByteForByte(t *testing.T) {
+	files, _ := filepath.Glob("../../testdata/recorded/*.snapshot.jsonl.gz")
+	p, store, seen, identical := new(parser), assignment.NewStore(), map[string]bool{}, 0
+	for _, file := range files {
+		stored, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		lines := bufio.NewScanner(bytes.NewReader(jsonOf(t, stored)))
+		lines.Buffer(nil, 16<<20)
+		for lines.Scan() {
+			if seen[string(lines.Bytes())] {
+				continue
+			}
+			seen[lines.Text()] = true
+			var node struct {
+				Path string
+				Data []byte
+			}
+			if err := json.Unmarshal(lines.Bytes(), &node); err != nil {
+				t.Fatal(err)
+			}
+			if len(node.Data) == 0 {
+				continue
+			}
+			r := agree(t, p, store, node.Data, DefaultLimits())
+			if r == nil {
+				t.Fatalf("%s: %s was refused", file, node.Path)
+			}
+			if !strings.HasPrefix(node.Path, "/EXTERNALVIEW/") { // Helix sorts the keys of these, not of all records
+				continue
+			}
+			written, err := Encode(r)
+			if err != nil || isGzip(written) != isGzip(node.Data) || !bytes.Equal(jsonOf(t, written), jsonOf(t, node.Data)) {
+				t.Fatalf("%s: %s is written differently: %v\n%s", file, node.Path, err, jsonOf(t, written))
+			}
+			identical++
+		}
+	}
+	if identical == 0 {
+		t.Fatal("no external view was found")
+	}
+}
+
+func TestEncodeRefusesWhatHelixCouldNotWrite(t *testing.T) {
+	for cause, r := range map[string]*Record{
+		"not UTF-8": {Simple: map[string]string{"a": "\xff"}},
+		"negative":  {Simple: map[string]string{"listField.bound": "-1"}, Lists: map[string][]string{"l": nil}},
+	} {
+		if _, err := Encode(r); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("got %v, want an error that says %s", err, cause)
+		}
+	}
+}
+
+// The budgets are taken on one parser, since the race detector makes a sync.Pool drop some of what it is given.
+func TestAllocationBudgets(t *testing.T) {
+	p, store := new(parser), assignment.NewStore()
+	parse := func(text []byte) uint64 {
+		data := compress(t, text)
+		return allocated(func() {
+			draft, err := p.compact(data, DefaultLimits(), assignment.Stat{}, store.Builder(assignment.Ideal))
+			if err != nil {
+				t.Fatal(err)
+			}
+			store.Commit(draft, nil, nil)
+			p.release()
+		})
+	}
+	parse(tableJSON(t, 20_000, 16))
+	if used := parse(tableJSON(t, 20_001, 16)); used > 256<<10 {
+		t.Errorf("one more segment among 20,000 allocated %d bytes", used)
+	}
+
+	data, fields := []byte(`{"id":"s","simpleFields":{"a":"1","b":"{\"c\":2}"},"mapFields":{"m":{"k":"v"}}}`), 0
+	each := func(_, _ []byte) { fields++ }
+	if n := testing.AllocsPerRun(9, func() { _ = p.simpleFields(data, DefaultLimits(), each) }); n != 0 || fields != 20 {
+		t.Errorf("simple fields: %v allocations, %d fields", n, fields)
+	}
+}
