@@ -40,7 +40,7 @@ soak: java ## Mix ZooKeeper faults, changes and queries, for a bounded time
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -r --include '*_test.go' -o '^func Fuzz[A-Za-z0-9_]*' cmd internal | while IFS=': ' read -r file _ name; do \
-		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) "./$${file%/*}" || exit; done
+		go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x "./$${file%/*}" || exit; done
 
 dist: ## Build archives and checksums for PLATFORMS in dist/
 	rm -rf dist
