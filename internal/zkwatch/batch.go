@@ -35,11 +35,15 @@ var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (l *link) GetMany(paths []string, each func(int, Node, error)) error {
 	var flying []*batch
+	var spare *batch
 	for sent, done := 0, 0; done < len(paths); {
 		for len(flying) < batchesInFlight && sent < len(paths) {
-			b := l.ask(paths[sent:])
-			flying = append(flying, b)
-			sent += len(b.paths)
+			if spare == nil {
+				spare = batches.Get().(*batch)
+			}
+			l.ask(spare, paths[sent:])
+			sent += len(spare.paths)
+			flying, spare = append(flying, spare), nil
 		}
 		b := flying[0]
 		flying = slices.Delete(flying, 0, 1)
@@ -59,13 +63,17 @@ func (l *link) GetMany(paths []string, each func(int, Node, error)) error {
 		clear(b.results)
 		clear(b.calls)
 		b.paths = nil
-		batches.Put(b)
+		if sent < len(paths) {
+			spare = b
+		} else {
+			batches.Put(b)
+		}
 	}
 	return nil
 }
 
 // ask sends a batch for as many of the first paths as fit.
-func (l *link) ask(paths []string) *batch {
+func (l *link) ask(b *batch, paths []string) {
 	limit := batchPaths
 	if l.mode == OneShot {
 		limit = oneShotPaths
@@ -74,7 +82,6 @@ func (l *link) ask(paths []string) *batch {
 	for size := 0; count < min(len(paths), limit) && size < batchPathBytes; count++ {
 		size += len(l.Root) + len(paths[count])
 	}
-	b := batches.Get().(*batch)
 	b.paths, b.data, b.calls = paths[:count], b.data[:0], b.calls[:0]
 	b.results = slices.Grow(b.results[:0], count)[:count]
 	if l.mode == OneShot {
@@ -85,14 +92,13 @@ func (l *link) ask(paths []string) *batch {
 		b.calls = append(b.calls, l.multiRead(b))
 	}
 	l.tunnel.send(b.calls...)
-	return b
 }
 
 // collect waits until the batch's results are complete.
 func (l *link) collect(b *batch) error {
 	if l.mode == Persistent {
 		if err := l.tunnel.wait(b.calls[0]); err != nil {
-			return l.tunnel.fail(errors.New("multiRead: " + err.Error())) // about no one znode, whatever the code
+			return l.tunnel.fail(errors.New("multiRead: " + err.Error())) // unwrapped: it must not pass for one znode's
 		}
 		return nil
 	}
@@ -151,7 +157,7 @@ func (b *batch) keep(f *frame, maxZnode int) result {
 	}
 	if start+size > cap(b.data) {
 		// Earlier results keep the old array, so nothing is copied; the next batch starts with the larger one.
-		b.data = make([]byte, start, min(max(2*cap(b.data), start+f.left), batchDataBytes))
+		b.data = make([]byte, start, min(max(2*cap(b.data), start+size), batchDataBytes))
 	}
 	b.data = b.data[:start+size]
 	data := b.data[start : start+size : start+size]

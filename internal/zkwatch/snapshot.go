@@ -3,11 +3,14 @@ package zkwatch
 import (
 	"bufio"
 	"bytes"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -103,8 +106,8 @@ func readEntries(lines *lineReader, tree *Tree) error {
 		} else if err != nil {
 			return err
 		}
-		var entry Entry
-		if err := json.Unmarshal(line, &entry); err != nil {
+		entry, err := parseEntry(line)
+		if err != nil {
 			return fmt.Errorf("bad entry: %w", err)
 		}
 		if entry.Path == "" {
@@ -118,6 +121,39 @@ func readEntries(lines *lineReader, tree *Tree) error {
 			return err
 		}
 	}
+}
+
+// parseEntry takes a short cut for a line as SnapshotWriter writes it, where encoding/json would spend most of a
+// load stepping through base64.
+func parseEntry(line []byte) (Entry, error) {
+	const dataKey = `,"data":"`
+	before, rest, _ := bytes.Cut(line, []byte(dataKey))
+	encoded, after, _ := bytes.Cut(rest, []byte(`"`))
+	path, pathFirst := bytes.CutPrefix(before, []byte(`{"path":"`))
+	path, pathEnds := bytes.CutSuffix(path, []byte(`"`))
+	plain := !slices.ContainsFunc(path, func(c byte) bool { return c < ' ' || c > '~' || c == '"' || c == '\\' })
+	// The base64 decoder passes over a carriage return, which JSON forbids.
+	if pathFirst && pathEnds && plain && bytes.IndexByte(encoded, '\r') < 0 {
+		version, after, versionOK := cutNumber(after, `,"version":`, 32)
+		mtime, after, mtimeOK := cutNumber(after, `,"mtime":`, 64)
+		if versionOK && mtimeOK && string(after) == "}\n" {
+			if data, err := base64.StdEncoding.AppendDecode([]byte{}, encoded); err == nil {
+				return Entry{Path: string(path), Data: data, Version: int32(version), Mtime: mtime}, nil
+			}
+		}
+	}
+	var entry Entry
+	err := json.Unmarshal(line, &entry)
+	return entry, err
+}
+
+// cutNumber reads key and then a whole number without a sign.
+func cutNumber(text []byte, key string, bits int) (n int64, rest []byte, ok bool) {
+	text, ok = bytes.CutPrefix(text, []byte(key))
+	rest = bytes.TrimLeft(text, "0123456789")
+	digits := text[:len(text)-len(rest)]
+	n, err := strconv.ParseInt(string(digits), 10, bits)
+	return n, rest, ok && err == nil && (digits[0] != '0' || len(digits) == 1)
 }
 
 // lineReader differs from bufio.Scanner in never handing out the stump of a line that a read error cut short.

@@ -1,0 +1,63 @@
+package zkwatch_test
+
+import (
+	"sync"
+	"testing"
+
+	"pinot-router/internal/zktest"
+	"pinot-router/internal/zkwatch"
+)
+
+// BenchmarkReads has the reads of the reference table, and beside them the client library's on the same server.
+func BenchmarkReads(b *testing.B) {
+	const segments, tables, large = 380_000, 5000, "/EXTERNALVIEW/events_REALTIME"
+	server := zktest.Start(b, zktest.Heap(1536), zktest.FullSpeed())
+	writer := server.Cluster(b, "c")
+	paths := seed(b, writer, segments)
+	must(b, writer.Set(large, make([]byte, 2_200_000)))
+	source := newSource(b, zkwatch.Options{Address: server.Addr(), Cluster: "c"})
+	link := connect(b, source, "/EXTERNALVIEW", "/PROPERTYSTORE")
+	library, err := source.Dial(b.Context())
+	must(b, err)
+	defer library.Close()
+
+	linkGet := func(path string) error { _, err := link.Get(path); return err }
+	libraryGet := func(path string) error { _, _, err := library.Conn.Get(library.Root + path); return err }
+	run := func(name string, read func() error) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				must(b, read())
+			}
+		})
+	}
+	concurrently := func(get func(string) error) error {
+		var readers sync.WaitGroup
+		failures := make(chan error, tables+1)
+		for _, path := range paths[:tables] {
+			readers.Go(func() {
+				if err := get(path); err != nil {
+					failures <- err
+				}
+			})
+		}
+		readers.Wait()
+		failures <- nil
+		return <-failures
+	}
+	const dir = "/PROPERTYSTORE/SEGMENTS/events_REALTIME"
+	run("bulk/link", func() error { return link.GetMany(paths, func(int, zkwatch.Node, error) {}) })
+	run("list/link", func() error { _, err := link.Children(dir); return err })
+	run("list/library", func() error { _, _, err := library.Conn.Children(library.Root + dir); return err })
+	run("large/link", func() error { return linkGet(large) })
+	run("large/library", func() error { return libraryGet(large) })
+	run("concurrent/link", func() error { return concurrently(linkGet) })
+	run("concurrent/library", func() error { return concurrently(libraryGet) })
+}
+
+func BenchmarkReadSnapshot(b *testing.B) {
+	for b.Loop() {
+		_, _, err := zkwatch.ReadSnapshotFile("../../testdata/recorded/01-steady.snapshot.jsonl.gz")
+		must(b, err)
+	}
+}
