@@ -239,7 +239,14 @@ func (r *Reference) appendName(b []byte, i int) []byte {
 	b = append(b, "__"...)
 	b = strconv.AppendInt(b, int64(i/ReferencePartitions), 10)
 	b = append(b, "__"...)
-	return time.UnixMilli(r.createdAt(i)).UTC().AppendFormat(b, "20060102T1504Z")
+	at, exact := r.created[i]
+	if !exact {
+		// A partition that is flushed by the clock always commits at the same minute of
+		// the hour. Names that did not would make the znodes a third larger.
+		at = r.createdAt(i)
+		at += int64(i%ReferencePartitions%60)*hour/60 - at%hour
+	}
+	return time.UnixMilli(at).UTC().AppendFormat(b, "20060102T1504Z")
 }
 
 // Query is one of the benchmarks' queries.

@@ -38,7 +38,9 @@ func (r *Reference) encodeAssignment(fields map[string]string, down []string) []
 	return out.Bytes()
 }
 
-const gzipLevel = 6
+// gzipLevel is the lowest that matches the size which Helix gets from zlib's default.
+// Level 6 is twice as fast and a third larger.
+const gzipLevel = 8
 
 // writeAssignment is given writers that end in memory and so cannot fail.
 func (r *Reference) writeAssignment(w io.Writer, fields map[string]string, down []string) {

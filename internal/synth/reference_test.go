@@ -128,8 +128,8 @@ func TestCommitIsFourWritesInPinotsOrder(t *testing.T) {
 		paths = append(paths, write.Path)
 	}
 	want := []string{
-		"/PROPERTYSTORE/SEGMENTS/events_REALTIME/events__0__1__20250930T1129Z",
-		"/PROPERTYSTORE/SEGMENTS/events_REALTIME/events__0__2__20250930T1413Z",
+		"/PROPERTYSTORE/SEGMENTS/events_REALTIME/events__0__1__20250930T1100Z",
+		"/PROPERTYSTORE/SEGMENTS/events_REALTIME/events__0__2__20250930T1400Z",
 		"/IDEALSTATES/events_REALTIME",
 		"/EXTERNALVIEW/events_REALTIME",
 	}
