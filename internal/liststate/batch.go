@@ -100,6 +100,9 @@ func (s *Store) transact(build func(*txn) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	return s.use(true, func(e *engine) error {
+		if err := e.throttle(); err != nil {
+			return err
+		}
 		// The clock is read each time, as a failed write may or may not have moved it.
 		stored, err := e.get([]byte(clockKey))
 		if err != nil {

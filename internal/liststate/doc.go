@@ -54,7 +54,7 @@
 // # Failure
 //
 // A write that returns nil is on disk and survives a power loss. One that fails is
-// there whole or not at all.
+// there whole or not at all, and a reader may have glimpsed it.
 //
 // [Open] refuses a directory with [ErrLocked], [ErrForeign], [ErrNewerFormat] or
 // [ErrDamaged], and changes nothing in it but an empty lock file. Damage that is only

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -16,7 +18,8 @@ type engine struct {
 	db       *pebble.DB
 	fs       *failStop
 	readOnly bool
-	users    int // guarded by Store.mu
+	flushed  atomic.Bool // since throttle last looked
+	users    int         // guarded by Store.mu
 }
 
 type openMode int
@@ -27,7 +30,7 @@ const (
 	openNew
 )
 
-func pebbleOptions(fs vfs.FS, log *zap.Logger) *pebble.Options {
+func pebbleOptions(fs vfs.FS, log pebbleLogger) *pebble.Options {
 	return &pebble.Options{
 		FS: fs,
 		// Part of format 1: raising it changes what older versions can open. It is the
@@ -38,24 +41,26 @@ func pebbleOptions(fs vfs.FS, log *zap.Logger) *pebble.Options {
 		FlushDelayDeleteRange: 10 * time.Second,
 		MaxManifestFileSize:   1 << 20,
 		MaxOpenFiles:          256,
-		Logger:                pebbleLogger{log: log.Sugar()},
+		Logger:                log,
 	}
 }
 
 func (s *Store) openEngine(mode openMode) (*engine, error) {
 	fs := newFailStop(s.opts.FS, s.dir)
-	opts := pebbleOptions(fs, s.opts.Logger)
+	opts := pebbleOptions(fs, pebbleLogger{s.opts.Logger.Sugar(), fs})
 	opts.Lock, opts.ReadOnly, opts.ErrorIfNotExists = s.lock, mode == openReadOnly, mode != openNew
-	opts.Logger = pebbleLogger{s.opts.Logger.Sugar(), fs}
+	opts.L0StopWritesThreshold = math.MaxInt32 // see throttle
+	e := &engine{fs: fs, readOnly: opts.ReadOnly}
 	opts.EventListener = &pebble.EventListener{
+		FlushEnd:        func(pebble.FlushInfo) { e.flushed.Store(true) },
 		BackgroundError: func(err error) { fs.trip(classify(err)) },
 		DataCorruption:  func(info pebble.DataCorruptionInfo) { fs.trip(classify(info.Details)) },
 	}
-	db, err := pebble.Open(s.dir, opts)
-	e := &engine{db: db, fs: fs, readOnly: opts.ReadOnly}
+	var err error
+	e.db, err = pebble.Open(s.dir, opts)
 	if failure := e.check(err); failure != nil {
 		if err == nil {
-			_ = db.Close() // the failure says more
+			_ = e.db.Close() // the failure says more
 		}
 		return nil, failure
 	}
@@ -66,6 +71,20 @@ func (s *Store) openEngine(mode openMode) (*engine, error) {
 // the errors that failStop kept from it.
 func (e *engine) check(err error) error {
 	e.fs.trip(classify(err))
+	return e.fs.err()
+}
+
+// maxSublevels is the backlog of flushed tables at which Pebble would stall writes.
+const maxSublevels = 12
+
+// throttle makes the writer wait while compactions are behind. Pebble's own stall
+// would never end if they are behind because the disk has no room for them.
+func (e *engine) throttle() error {
+	if e.flushed.Swap(false) {
+		for e.fs.err() == nil && e.db.Metrics().Levels[0].Sublevels >= maxSublevels {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
 	return e.fs.err()
 }
 

@@ -2,6 +2,7 @@ package liststate
 
 import (
 	"io"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,7 @@ type failStop struct {
 	dir     string // only this directory is guarded, and not those of checkpoints
 	flushed *vfs.MemFS
 	cause   atomic.Pointer[error]
+	listing atomic.Pointer[[]string] // the latest of dir
 }
 
 func newFailStop(fs vfs.FS, dir string) *failStop {
@@ -115,6 +117,22 @@ func (s *failStop) Stat(name string) (vfs.FileInfo, error) {
 		}
 	}
 	return s.FS.Stat(name)
+}
+
+// List falls back on the previous listing. Pebble lists its directory as the last step
+// of opening, and if that fails it frees its caches under a running compaction.
+func (s *failStop) List(dir string) ([]string, error) {
+	names, err := s.FS.List(dir)
+	if dir != s.dir {
+		return names, err
+	}
+	if err == nil {
+		s.listing.Store(new(slices.Clone(names)))
+	} else if previous := s.listing.Load(); previous != nil {
+		s.trip(diskError(err))
+		return slices.Clone(*previous), nil
+	}
+	return names, err
 }
 
 func (s *failStop) Rename(from, to string) error {
