@@ -94,3 +94,7 @@ func NewDefinition(config *cluster.TableConfig, schema *cluster.Schema, groups *
 	}
 	return d, nil
 }
+
+func (d *Definition) byGroup() bool {
+	return d.selector == ReplicaGroup || d.selector == StrictReplicaGroup
+}

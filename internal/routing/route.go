@@ -1,7 +1,6 @@
 package routing
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
@@ -48,7 +47,8 @@ func (v View) Route(req Request) (*Answer, error) {
 	if req.Database != "" && q.Options.Database != "" && req.Database != q.Options.Database {
 		return nil, errorf(BadOption, "the database header says %q, but the query's option says %q", req.Database, q.Options.Database)
 	}
-	target, err := v.Resolve(q.QualifiedTable(), cmp.Or(req.Database, q.Options.Database), req.Access)
+	// The single-stage engine finds tables by the header alone.
+	target, err := v.Resolve(q.QualifiedTable(), req.Database, req.Access)
 	if err != nil {
 		return nil, err
 	}
@@ -226,6 +226,9 @@ func (v View) routeTable(m member, filter *query.Expr, options *query.Options, r
 	plan, err := s.def.rules.Plan(filter, mode)
 	if err != nil {
 		return TableRoute{}, &Error{BadLiteral, err}
+	}
+	if s.def.byGroup() && options.ReplicaGroupsErr != nil { // no other selector reads that option
+		return TableRoute{}, &Error{BadOption, options.ReplicaGroupsErr}
 	}
 	q := selection{s, v.Servers, v.Settings, filter, plan, options, requestID, v.Now}
 	route, err := q.route()

@@ -199,7 +199,7 @@ func (q *selection) rotation() rotation {
 	case def.selector == Balanced:
 		r.period = math.MaxUint32
 	}
-	if def.selector == ReplicaGroup || def.selector == StrictReplicaGroup {
+	if def.byGroup() {
 		r.period, r.byGroup = uint32(max(q.options.NumReplicaGroupsToQuery, 1)), true
 	}
 	return r

@@ -1,0 +1,168 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"pinot-router/internal/api"
+	"pinot-router/internal/auth"
+	"pinot-router/internal/config"
+	"pinot-router/internal/daemon"
+)
+
+// remote holds the flags of a command that asks a daemon. With --snapshot the daemon runs inside the command, so every
+// command gives the same answers either way.
+type remote struct {
+	url, snapshot, tokenFile string
+	tls                      config.ClientTLS
+	timeout                  time.Duration
+	json                     bool
+}
+
+func (r *remote) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&r.url, "url", "http://127.0.0.1:8099", "the daemon to ask; USER:PASSWORD@ in the `URL` gives Basic auth")
+	flags.StringVar(&r.snapshot, "snapshot", "", "answer from a recorded cluster in this `FILE`, with no daemon")
+	flags.StringVar(&r.tokenFile, "token-file", "", "send the bearer token in this `FILE`")
+	flags.StringVar(&r.tls.CAFile, "ca-file", "", "trust the PEM authorities in this `FILE`")
+	flags.StringVar(&r.tls.CertFile, "cert-file", "", "present the PEM client certificate in this `FILE`")
+	flags.StringVar(&r.tls.KeyFile, "key-file", "", "the `FILE` with that certificate's key")
+	flags.DurationVar(&r.timeout, "request-timeout", time.Minute, "how long one request may take")
+	flags.BoolVar(&r.json, "json", false, "print JSON")
+	cmd.MarkFlagsMutuallyExclusive("url", "snapshot")
+}
+
+// client asks one daemon.
+type client struct {
+	http   *http.Client
+	base   *url.URL
+	header http.Header // sent with every request
+	close  func()
+}
+
+// connect returns a client, which the caller closes.
+func (r *remote) connect(ctx context.Context) (*client, error) {
+	if r.snapshot != "" {
+		return snapshotClient(ctx, r.snapshot)
+	}
+	c, err := newClient(r.url, r.tls, r.timeout)
+	if err != nil || r.tokenFile == "" {
+		return c, err
+	}
+	token, err := os.ReadFile(r.tokenFile)
+	c.header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
+	return c, err
+}
+
+func newClient(address string, files config.ClientTLS, timeout time.Duration) (*client, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Host == "" { // the parser's error would repeat a password
+		return nil, errors.New("the URL must look like http://HOST:PORT")
+	}
+	transport := http.DefaultTransport.(*http.Transport).Clone()
+	if transport.TLSClientConfig, err = auth.ClientTLS(files, zap.NewNop()); err != nil {
+		return nil, err
+	}
+	return &client{&http.Client{Transport: transport, Timeout: timeout}, base, http.Header{}, transport.CloseIdleConnections}, nil
+}
+
+func snapshotClient(ctx context.Context, file string) (*client, error) {
+	origin, err := daemon.FromSnapshot(file)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.Load(config.Sources{})
+	if err != nil {
+		return nil, err
+	}
+	d, err := daemon.New(daemon.Options{Origin: origin, Settings: settings, Version: version})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		cancel(d.Run(ctx))
+	}()
+	c := &client{http: &http.Client{Transport: inProcess{d.Handler()}}, base: &url.URL{Scheme: "http", Host: "snapshot"}, header: http.Header{}}
+	c.close = func() {
+		cancel(nil)
+		<-done
+	}
+	if d.Follower().Settle(ctx) != nil {
+		c.close()
+		return nil, context.Cause(ctx)
+	}
+	return c, nil
+}
+
+// inProcess is a transport that calls a handler.
+type inProcess struct{ http.Handler }
+
+func (p inProcess) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r = r.Clone(r.Context()); r.Body == nil {
+		r.Body = http.NoBody
+	}
+	recorder := httptest.NewRecorder()
+	p.ServeHTTP(recorder, r)
+	return recorder.Result(), nil
+}
+
+// get fetches a route's JSON. The path's parts must be escaped. A refusal is an *api.Error.
+func get[T any](ctx context.Context, c *client, path string, query url.Values) (T, error) {
+	return call[T](ctx, c, http.MethodGet, path, query, nil)
+}
+
+// post sends JSON to a route, and is otherwise like get.
+func post[T, B any](ctx context.Context, c *client, path string, body B) (answer T, err error) {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return answer, err
+	}
+	return call[T](ctx, c, http.MethodPost, path, nil, bytes.NewReader(text))
+}
+
+func call[T any](ctx context.Context, c *client, method, path string, query url.Values, body io.Reader) (answer T, err error) {
+	target := c.base.JoinPath(path)
+	target.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
+	if err != nil {
+		return answer, err
+	}
+	request.Header = c.header.Clone()
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return answer, fmt.Errorf("no answer from %s: %w", c.base.Redacted(), errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+	decoder := json.NewDecoder(response.Body)
+	if response.StatusCode != http.StatusOK {
+		refusal := &api.Error{}
+		if decoder.Decode(refusal) != nil || refusal.Message == "" {
+			refusal.Message = c.base.Redacted() + " answered " + response.Status
+		}
+		return answer, &api.Error{Code: response.StatusCode, Message: printable(refusal.Message)}
+	}
+	if err := decoder.Decode(&answer); err != nil {
+		return answer, fmt.Errorf("%s did not answer %s with the expected JSON: %w", c.base.Redacted(), path, err)
+	}
+	return answer, nil
+}

@@ -1,0 +1,108 @@
+package api
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"pinot-router/internal/routing"
+)
+
+// The handlers in this file keep the contract of Pinot's PinotBrokerDebug. Connectors decode their bodies strictly, so
+// no field may be added.
+
+// serverShape writes one server's share of a route.
+type serverShape func(*stream, *routing.ServerRoute)
+
+func requiredOnly(out *stream, server *routing.ServerRoute) { out.segments(server.Segments) }
+
+func withOptional(out *stream, server *routing.ServerRoute) {
+	out.raw("{")
+	segmentLists(out, server)
+	out.raw("}")
+}
+
+func segmentLists(out *stream, server *routing.ServerRoute) {
+	out.raw(`"segments":`)
+	out.segments(server.Segments)
+	out.raw(`,"optionalSegments":`)
+	out.segments(server.Optional)
+}
+
+func (shape serverShape) servers(out *stream, route *routing.TableRoute) {
+	out.raw("{")
+	for i := range route.Servers {
+		out.comma(i)
+		out.string(route.Servers[i].Server.ID)
+		out.raw(":")
+		shape(out, &route.Servers[i])
+	}
+	out.raw("}")
+}
+
+func (s *Server) nextDebugRequest() int64 { return s.debugRequests.Add(1) - 1 }
+
+func (s *Server) debugTable(shape serverShape) handler {
+	return func(w http.ResponseWriter, r *request) error {
+		view := s.opts.Router.View()
+		routes, err := view.DebugTable(r.PathValue("table"), r.Header.Get("database"), s.nextDebugRequest(), r.access)
+		if err != nil {
+			return asPinot(err)
+		}
+		return s.writeDebug(w, r, view, routes, func(out *stream) {
+			out.raw("{")
+			for i := range routes {
+				out.comma(i)
+				out.string(routes[i].Table)
+				out.raw(":")
+				shape.servers(out, &routes[i])
+			}
+			out.raw("}")
+		})
+	}
+}
+
+func (s *Server) debugSQL(shape serverShape) handler {
+	return func(w http.ResponseWriter, r *request) error {
+		// Pinot takes a bare semicolon, as after SET, for part of the value.
+		parameters, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+		if err != nil {
+			return statusf(http.StatusBadRequest, "the query string is not URL-encoded: %v", err)
+		}
+		view := s.opts.Router.View()
+		route, err := view.DebugSQL(parameters.Get("query"), s.nextDebugRequest, r.access)
+		if err != nil {
+			return asPinot(err)
+		}
+		return s.writeDebug(w, r, view, []routing.TableRoute{route}, func(out *stream) { shape.servers(out, &route) })
+	}
+}
+
+// writeDebug answers with a body that leaves out unavailable segments, unless the strict setting forbids that.
+func (s *Server) writeDebug(w http.ResponseWriter, r *request, view routing.View, routes []routing.TableRoute, body func(*stream)) error {
+	var stale routing.Staleness
+	unavailable := 0
+	for i := range routes {
+		stale, unavailable = stale.Or(routes[i].Stale), unavailable+routes[i].Unavailable.Len()
+	}
+	setStaleness(w, stale, view.Now)
+	if unavailable > 0 && s.opts.Config().Routing.Strict {
+		w.Header().Set(UnavailableHeader, strconv.Itoa(unavailable))
+		return statusf(http.StatusServiceUnavailable,
+			"%d segments are unavailable, and pinot.router.strict forbids an answer without them", unavailable)
+	}
+	return s.writeRoutes(w, r, routes, body)
+}
+
+func (s *Server) debugBoundary(w http.ResponseWriter, r *request) error {
+	view := s.opts.Router.View()
+	boundary, stale, err := view.DebugBoundary(r.PathValue("table"), r.Header.Get("database"), r.access)
+	if boundary != nil || stale.Is() {
+		setStaleness(w, stale, view.Now)
+	}
+	if err != nil {
+		return asPinot(err)
+	}
+	return writeJSON(w, r, boundary)
+}

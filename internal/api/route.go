@@ -1,0 +1,165 @@
+package api
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+
+	"pinot-router/internal/routing"
+)
+
+// RouteRequest is the body of POST /v1/route.
+type RouteRequest struct {
+	SQL string `json:"sql"`
+	// RequestID picks among replicas. Without one, the daemon counts its requests.
+	RequestID    *int64 `json:"requestId,omitempty"`
+	QueryOptions string `json:"queryOptions,omitempty"`
+}
+
+// RouteResponse is the answer of POST /v1/route, for clients. The server streams the same shape.
+type RouteResponse struct {
+	Tables []TableRoute `json:"tables"`
+	// TimeBoundary is set if the query was split between offline and realtime tables.
+	TimeBoundary   *routing.TimeBoundary `json:"timeBoundary,omitempty"`
+	DisabledTables []string              `json:"disabledTables,omitempty"`
+	Stale          bool                  `json:"stale"`
+	StaleReason    string                `json:"staleReason,omitempty"`
+}
+
+// TableRoute is where a query goes within one physical table.
+type TableRoute struct {
+	Table               string        `json:"table"`
+	Servers             []ServerRoute `json:"servers"`
+	UnavailableSegments []string      `json:"unavailableSegments"`
+	NumPrunedSegments   int           `json:"numPrunedSegments"`
+}
+
+// ServerRoute is one server's share. A port or pool that the server does not have is -1.
+type ServerRoute struct {
+	Instance         string   `json:"instance"`
+	Host             string   `json:"host"`
+	Port             int      `json:"port"`
+	GRPCPort         int      `json:"grpcPort"`
+	NettyTLSPort     int      `json:"nettyTlsPort"`
+	QueryServerPort  int      `json:"queryServerPort"`
+	QueryMailboxPort int      `json:"queryMailboxPort"`
+	AdminURL         string   `json:"adminUrl"`
+	Pool             int      `json:"pool"`
+	Segments         []string `json:"segments"`
+	OptionalSegments []string `json:"optionalSegments"`
+}
+
+// readJSON decodes a request's body, which must be one JSON value.
+func readJSON[T any](r *request, into *T) error {
+	body, err := io.ReadAll(r.Body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return err
+	}
+	if err == nil {
+		err = json.Unmarshal(body, into)
+	}
+	if err != nil {
+		return statusf(http.StatusBadRequest, "the request's body is not the expected JSON: %v", err)
+	}
+	return nil
+}
+
+func (s *Server) route(w http.ResponseWriter, r *request) error {
+	var body RouteRequest
+	if err := readJSON(r, &body); err != nil {
+		return err
+	}
+	if body.SQL == "" {
+		return statusf(http.StatusBadRequest, `the request has no "sql"`)
+	}
+	req := routing.Request{SQL: body.SQL, Database: r.Header.Get("database"), QueryOptions: body.QueryOptions, Access: r.access}
+	if body.RequestID != nil {
+		req.RequestID = *body.RequestID
+	} else {
+		req.RequestID = s.queryRequests.Add(1) - 1
+	}
+	view := s.opts.Router.View()
+	answer, err := view.Route(req)
+	if err != nil {
+		return err
+	}
+	setStaleness(w, answer.Stale, view.Now)
+	return s.writeRoutes(w, r, answer.Tables, func(out *stream) {
+		out.raw("{")
+		writeAnswer(out, answer)
+		out.raw("}")
+	})
+}
+
+// writeAnswer writes the members of a RouteResponse.
+func writeAnswer(out *stream, answer *routing.Answer) {
+	out.raw(`"tables":[`)
+	for i := range answer.Tables {
+		out.comma(i)
+		writeTable(out, &answer.Tables[i])
+	}
+	out.raw("]")
+	if answer.Boundary != nil {
+		out.raw(`,"timeBoundary":{"timeColumn":`)
+		out.string(answer.Boundary.Column)
+		out.raw(`,"timeValue":`)
+		out.string(answer.Boundary.Value)
+		out.raw("}")
+	}
+	if len(answer.Disabled) > 0 {
+		out.raw(`,"disabledTables":[`)
+		for i, table := range answer.Disabled {
+			out.comma(i)
+			out.string(table)
+		}
+		out.raw("]")
+	}
+	out.raw(`,"stale":`)
+	out.raw(strconv.FormatBool(answer.Stale.Is()))
+	if answer.Stale.Is() {
+		out.raw(`,"staleReason":`)
+		out.string(answer.Stale.Reason.Error())
+	}
+}
+
+func writeTable(out *stream, route *routing.TableRoute) {
+	out.raw(`{"table":`)
+	out.string(route.Table)
+	out.raw(`,"servers":[`)
+	for i := range route.Servers {
+		out.comma(i)
+		writeServer(out, &route.Servers[i])
+	}
+	out.raw(`],"unavailableSegments":`)
+	out.segments(route.Unavailable)
+	out.raw(`,"numPrunedSegments":`)
+	out.int(route.Pruned)
+	out.raw("}")
+}
+
+func writeServer(out *stream, share *routing.ServerRoute) {
+	server := share.Server
+	out.raw(`{"instance":`)
+	out.string(server.ID)
+	out.raw(`,"host":`)
+	out.string(server.Host)
+	out.raw(`,"port":`)
+	out.int(server.Port)
+	out.raw(`,"grpcPort":`)
+	out.int(server.GRPCPort)
+	out.raw(`,"nettyTlsPort":`)
+	out.int(server.NettyTLSPort)
+	out.raw(`,"queryServerPort":`)
+	out.int(server.QueryServerPort)
+	out.raw(`,"queryMailboxPort":`)
+	out.int(server.QueryMailboxPort)
+	out.raw(`,"adminUrl":`)
+	out.string(server.AdminURL)
+	out.raw(`,"pool":`)
+	out.int(server.Pool)
+	out.raw(",")
+	segmentLists(out, share)
+	out.raw("}")
+}

@@ -1,0 +1,52 @@
+package api
+
+import (
+	"net/http"
+	"net/http/pprof"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// routes lists everything that the daemon serves.
+func (s *Server) routes() []route {
+	routes := []route{
+		{"GET /health", s.readiness, anyone},
+		{"GET /health/readiness", s.readiness, anyone},
+		{"GET /health/liveness", s.liveness, anyone},
+		{"GET /metrics", plain(promhttp.HandlerFor(s.opts.Registry, promhttp.HandlerOpts{})), wholeCluster},
+
+		{"GET /debug/routingTable/{table}", s.debugTable(requiredOnly), perTable},
+		{"GET /debug/routingTable/sql", s.debugSQL(requiredOnly), perTable},
+		{"GET /debug/routingTableWithOptionalSegments/{table}", s.debugTable(withOptional), perTable},
+		{"GET /debug/routingTableWithOptionalSegments/sql", s.debugSQL(withOptional), perTable},
+		{"GET /debug/timeBoundary/{table}", s.debugBoundary, perTable},
+
+		{"POST /v1/route", s.route, perTable},
+
+		{"/", s.unknownRoute, perTable},
+	}
+	if s.opts.Config().HTTP.Pprof {
+		routes = append(routes,
+			route{"GET /debug/pprof/", plain(http.HandlerFunc(pprof.Index)), wholeCluster},
+			route{"GET /debug/pprof/profile", plain(http.HandlerFunc(pprof.Profile)), wholeCluster},
+			route{"GET /debug/pprof/trace", plain(http.HandlerFunc(pprof.Trace)), wholeCluster},
+		)
+	}
+	return routes
+}
+
+// unknownRoute gives the mux's 404 and 405 the shape of all other errors.
+func (s *Server) unknownRoute(w http.ResponseWriter, r *request) error {
+	var allowed []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := s.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			allowed = append(allowed, method)
+		}
+	}
+	if len(allowed) == 0 {
+		return statusf(http.StatusNotFound, "there is no route %q", r.URL.Path)
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return statusf(http.StatusMethodNotAllowed, "%q takes %s, not %s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
+}

@@ -1,0 +1,60 @@
+package daemon
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"pinot-router/internal/auth"
+	"pinot-router/internal/config"
+	"pinot-router/internal/zkwatch"
+)
+
+// Origin is where a daemon's cluster comes from.
+type Origin struct {
+	Source  zkwatch.Source
+	Cluster string
+	Now     func() time.Time
+	// ZooKeeper is the Source if that is a real ensemble, and nil for a snapshot file or a generated cluster.
+	ZooKeeper *zkwatch.ZooKeeper
+}
+
+// FromZooKeeper is the cluster that the config names. It does not connect.
+func FromZooKeeper(cfg *config.Config, log *zap.Logger) (Origin, error) {
+	if err := cfg.ZooKeeper.Require(); err != nil {
+		return Origin{}, err
+	}
+	opts := zkwatch.Options{
+		Address:        cfg.ZooKeeper.Address,
+		Cluster:        cfg.ZooKeeper.Cluster,
+		DigestAuth:     string(cfg.ZooKeeper.DigestAuth),
+		SessionTimeout: cfg.ZooKeeper.SessionTimeout,
+		MaxZnodeBytes:  int(cfg.Limits.ZnodeBytes),
+		Logger:         log,
+	}
+	if cfg.ZooKeeper.TLSEnabled {
+		var err error
+		if opts.TLS, err = auth.ClientTLS(cfg.ZooKeeper.TLS, log); err != nil {
+			return Origin{}, err
+		}
+	}
+	ensemble, err := zkwatch.NewZooKeeper(opts)
+	if err != nil {
+		return Origin{}, err
+	}
+	return Origin{Source: ensemble, Cluster: cfg.ZooKeeper.Cluster, Now: time.Now, ZooKeeper: ensemble}, nil
+}
+
+// FromSnapshot is the cluster in a snapshot file. Its clock stands at the time when that was taken.
+func FromSnapshot(file string) (Origin, error) {
+	tree, header, err := zkwatch.ReadSnapshotFile(file)
+	if err != nil {
+		return Origin{}, err
+	}
+	return Origin{Source: tree, Cluster: header.Cluster, Now: func() time.Time { return time.UnixMilli(header.TakenAt) }}, nil
+}
+
+// FromTree is a cluster in memory that may keep changing.
+func FromTree(tree *zkwatch.Tree, cluster string) Origin {
+	return Origin{Source: tree, Cluster: cluster, Now: time.Now}
+}
