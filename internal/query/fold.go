@@ -158,7 +158,7 @@ func (a *arguments) text(name string) Literal {
 		if n == 3 {
 			separator = a.string(2)
 		}
-		// The limit keeps a long chain of || from taking quadratic time.
+		// The limit keeps a nest of calls from taking quadratic time.
 		if first, second := a.string(0), a.string(1); len(first)+len(separator)+len(second) <= 1024 {
 			return StringLiteral(first + separator + second)
 		}

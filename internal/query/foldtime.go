@@ -131,15 +131,22 @@ func (a *arguments) period(i int) timefmt.Period {
 
 // pattern is the second and third argument of fromDateTime and toDateTime, or nil.
 func (a *arguments) pattern() *timefmt.Format {
+	if !a.require(!namesZone(a.string(1))) {
+		return nil
+	}
 	format, err := timefmt.ParsePattern(a.string(1), a.zone(2))
 	a.require(err == nil)
 	return format
 }
 
-// print leaves out zone names, which Java takes from its locale data.
+// namesZone reports whether a pattern may hold a zone's name, which Java takes
+// from its locale data.
+func namesZone(pattern string) bool {
+	return strings.Count(pattern, "z") > strings.Count(pattern, " tz(") || strings.Contains(pattern, "ZZZ")
+}
+
 func (a *arguments) print(format *timefmt.Format, ms int64) Literal {
-	a.require(ms >= 0 && ms < 1<<47 && !strings.Contains(strings.ReplaceAll(format.String(), " tz(", ""), "z") &&
-		!strings.Contains(format.String(), "ZZZ"))
+	a.require(ms >= 0 && ms < 1<<47)
 	return StringLiteral(format.FromMillis(ms))
 }
 
@@ -164,7 +171,7 @@ func (a *arguments) dateTimeConvert() Literal {
 	size, errSize := strconv.ParseInt(sizeText, 10, 32)
 	unit, ok := timefmt.ParseUnit(unitText)
 	if cmp.Or(errFrom, errTo, errSize) != nil || !ok || size <= 0 || unit < timefmt.Milliseconds ||
-		from.Kind() == timefmt.Timestamp && a.values[0].Type != Long {
+		from.Kind() == timefmt.Timestamp && a.values[0].Type != Long || namesZone(a.string(1)) || namesZone(a.string(2)) {
 		return Literal{}
 	}
 	ms, err := from.ToMillis(a.string(0))

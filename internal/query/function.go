@@ -1,6 +1,13 @@
 package query
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
+
+// maxTextFolds bounds the work that one query can ask for: a call that takes a
+// string may compile a pattern and load a time zone. Later calls stay unfolded.
+const maxTextFolds = 10_000
 
 // canonical spells a function's name as Pinot does when it looks one up.
 func canonical(name string) string {
@@ -173,7 +180,10 @@ func (p *parser) call(name string, args ...*Expr) *Expr {
 		}
 		values = append(values, arg.Value)
 	}
-	if p.keepCalls {
+	if slices.ContainsFunc(values, func(v Literal) bool { return v.Type == String }) {
+		p.textFolds++
+	}
+	if p.keepCalls || p.textFolds > maxTextFolds {
 		return p.node(Call, name, args...)
 	}
 	result, ok := fold(name, values, &p.env)
@@ -183,5 +193,6 @@ func (p *parser) call(name string, args ...*Expr) *Expr {
 	for i := range args {
 		p.release(args[len(args)-1-i])
 	}
+	p.folds++
 	return p.constant(result)
 }

@@ -1,8 +1,6 @@
 package query
 
-import (
-	"strings"
-)
+import "strings"
 
 type tokenKind uint8
 
@@ -14,7 +12,6 @@ const (
 	tokenString
 	tokenEncoded // a string whose value is not worked out: X'..', E'..', U&'..'
 	tokenSymbol
-	tokenBad // text is the reason
 )
 
 type token struct {
@@ -25,9 +22,10 @@ type token struct {
 	text       string // with quoting removed
 }
 
-// lex returns the first token at or after offset i. Where a token or a comment
-// ends follows Pinot's grammar exactly, since Tables must see what Pinot sees.
-func lex(sql string, i int) token {
+// lex makes t the first token at or after offset i. If it reports false, the
+// text is the reason. Where a token or a comment ends follows Pinot's grammar
+// exactly, since Tables must see what Pinot sees.
+func (t *token) lex(sql string, i int) bool {
 	hint := -1 // where the open hint began; its content is tokens, and is dropped
 	for {
 		for i < len(sql) && isSpace(sql[i]) {
@@ -35,9 +33,11 @@ func lex(sql string, i int) token {
 		}
 		switch rest := sql[i:]; {
 		case rest == "" && hint >= 0:
-			return badToken(hint, "the hint is not closed")
+			return t.fail(hint, "the hint is not closed")
 		case rest == "":
-			return token{start: i, end: i}
+			return t.set(tokenEnd, i, i, "")
+		case hint < 0 && rest[0] != '-' && rest[0] != '/':
+			return t.lexToken(sql, i)
 		case strings.HasPrefix(rest, "--"), strings.HasPrefix(rest, "//"):
 			for i < len(sql) && sql[i] != '\n' && sql[i] != '\r' {
 				i++
@@ -51,45 +51,50 @@ func lex(sql string, i int) token {
 			}
 			n := strings.Index(rest[opening:], "*/")
 			if n < 0 {
-				return badToken(i, "the comment is not closed")
+				return t.fail(i, "the comment is not closed")
 			}
 			i += opening + n + 2
 		case hint < 0:
-			return lexToken(sql, i)
+			return t.lexToken(sql, i)
 		case strings.HasPrefix(rest, "*/"):
 			hint, i = -1, i+2
 		default:
-			t := lexToken(sql, i)
-			if t.kind == tokenBad {
-				return t
+			if !t.lexToken(sql, i) {
+				return false
 			}
 			i = t.end
 		}
 	}
 }
 
-func badToken(at int, reason string) token {
-	return token{kind: tokenBad, start: at, end: at, text: reason}
+func (t *token) set(kind tokenKind, start, end int, text string) bool {
+	t.kind, t.start, t.end, t.text, t.key, t.reserved = kind, start, end, text, "", false
+	return true
 }
 
-func lexToken(sql string, i int) token {
+func (t *token) fail(at int, reason string) bool {
+	t.set(tokenEnd, at, at, reason)
+	return false
+}
+
+func (t *token) lexToken(sql string, i int) bool {
 	c := sql[i]
 	switch {
 	case c == '\'':
-		return lexQuoted(sql, i, i, tokenString)
+		return t.lexQuoted(sql, i, i, tokenString)
 	case c == '"':
-		t := lexQuoted(sql, i, i, tokenQuoted)
-		if t.kind == tokenQuoted && (t.text == "" || strings.ContainsAny(t.text, "\r\n")) {
-			return badToken(i, "a quoted name cannot be empty or span lines")
+		ok := t.lexQuoted(sql, i, i, tokenQuoted)
+		if ok && (t.text == "" || strings.ContainsAny(t.text, "\r\n")) {
+			return t.fail(i, "a quoted name cannot be empty or span lines")
 		}
-		return t
+		return ok
 	case isDigit(c), c == '.' && i+1 < len(sql) && isDigit(sql[i+1]):
 		if end := numberEnd(sql, i); end == len(sql) || !wordBytes[sql[end]] || end >= wordEnd(sql, i) {
-			return token{kind: tokenNumber, start: i, end: end, text: sql[i:end]}
+			return t.set(tokenNumber, i, end, sql[i:end])
 		}
-		return lexWord(sql, i) // a name may start with a digit
+		return t.lexWord(sql, i) // a name may start with a digit
 	case wordBytes[c]:
-		return lexWord(sql, i)
+		return t.lexWord(sql, i)
 	}
 	end := i + 1
 	switch sql[i:min(i+2, len(sql))] {
@@ -97,64 +102,68 @@ func lexToken(sql string, i int) token {
 		end++
 	default:
 		if c == '`' {
-			return badToken(i, "Pinot quotes names with double quotes, not backticks")
+			return t.fail(i, "Pinot quotes names with double quotes, not backticks")
 		}
 	}
-	return token{kind: tokenSymbol, start: i, end: end, key: sql[i:end], text: sql[i:end]}
+	t.set(tokenSymbol, i, end, "")
+	t.key = sql[i:end]
+	return true
 }
 
-func lexWord(sql string, i int) token {
+func (t *token) lexWord(sql string, i int) bool {
 	end := wordEnd(sql, i)
 	word := sql[i:end]
 	if len(word) == 1 && end < len(sql) {
 		switch prefix := word[0] | 0x20; {
 		case prefix == 'u' && strings.HasPrefix(sql[end:], "&'"):
-			return lexQuoted(sql, i, end+1, tokenEncoded)
+			return t.lexQuoted(sql, i, end+1, tokenEncoded)
 		case sql[end] != '\'':
 		case prefix == 'n':
-			return lexQuoted(sql, i, end, tokenString)
+			return t.lexQuoted(sql, i, end, tokenString)
 		case prefix == 'x':
-			return lexQuoted(sql, i, end, tokenEncoded)
+			return t.lexQuoted(sql, i, end, tokenEncoded)
 		case prefix == 'e':
-			return lexEscaped(sql, i)
+			return t.lexEscaped(sql, i)
 		}
 	}
 	if word[0] == '_' && len(word) > 1 && isAlphanumeric(word[1]) && strings.HasPrefix(sql[end:], "'") {
-		return lexQuoted(sql, i, end, tokenEncoded) // _UTF8'..'
+		return t.lexQuoted(sql, i, end, tokenEncoded) // _UTF8'..'
 	}
 	k := lookUpKeyword(word)
-	return token{kind: tokenWord, reserved: k.reserved, start: i, end: end, key: k.name, text: word}
+	t.set(tokenWord, i, end, word)
+	t.key, t.reserved = k.name, k.reserved
+	return true
 }
 
 // lexQuoted reads from the quote at open to its partner; two in a row stand for one.
-func lexQuoted(sql string, start, open int, kind tokenKind) token {
+func (t *token) lexQuoted(sql string, start, open int, kind tokenKind) bool {
 	quote, doubled := sql[open:open+1], ""
 	for i := open + 1; ; i += 2 {
 		n := strings.IndexByte(sql[i:], quote[0])
 		if n < 0 {
-			return badToken(start, "the quote "+quote+" is not closed")
+			return t.fail(start, "the quote "+quote+" is not closed")
 		}
 		if i += n; !strings.HasPrefix(sql[i+1:], quote) {
 			text := sql[open+1 : i]
 			if doubled != "" {
 				text = strings.ReplaceAll(text, doubled, quote)
 			}
-			return token{kind: kind, start: start, end: i + 1, text: text}
+			return t.set(kind, start, i+1, text)
 		}
 		doubled = sql[i : i+2]
 	}
 }
 
 // lexEscaped reads E'..', in which a backslash also hides a quote.
-func lexEscaped(sql string, start int) token {
+func (t *token) lexEscaped(sql string, start int) bool {
 	for i := start + 2; i < len(sql); i++ {
 		if sql[i] == '\\' || strings.HasPrefix(sql[i:], "''") {
 			i++
 		} else if sql[i] == '\'' {
-			return token{kind: tokenEncoded, start: start, end: i + 1, text: sql[start+2 : i]}
+			return t.set(tokenEncoded, start, i+1, sql[start+2:i])
 		}
 	}
-	return badToken(start, "the quote ' is not closed")
+	return t.fail(start, "the quote ' is not closed")
 }
 
 func numberEnd(sql string, i int) int {
@@ -230,7 +239,7 @@ var keywords = func() (table [16][32][]keyword) {
 func lookUpKeyword(word string) keyword {
 	if len(word) < len(keywords) {
 		for _, k := range keywords[len(word)][word[0]%32] {
-			if strings.EqualFold(word, k.name) {
+			if word == k.name || strings.EqualFold(word, k.name) {
 				return k
 			}
 		}

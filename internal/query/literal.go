@@ -99,7 +99,7 @@ func (l Literal) String() string {
 }
 
 // javaDouble prints v as Double.toString does since Java 19. Older versions
-// print a few values, such as 2.0E23, with more digits than they need.
+// print a few values with more digits than they need.
 func javaDouble(v float64) string {
 	switch abs := math.Abs(v); {
 	case math.IsNaN(v):

@@ -101,8 +101,10 @@ func (p *parser) stringLiteral() *Expr {
 func (p *parser) signed() *Expr {
 	minus := p.tok.key == "-"
 	p.next()
+	folds := p.folds
 	switch e := p.operand(); {
-	case e.Kind != Constant || e.Value.Type != Long && e.Value.Type != Double:
+	case p.folds != folds, // Pinot negates a number that was written, not one that was worked out
+		e.Kind != Constant || e.Value.Type != Long && e.Value.Type != Double:
 		if minus {
 			return p.node(Call, "minusprefix", e)
 		}

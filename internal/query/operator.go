@@ -260,7 +260,7 @@ func (p *parser) arithmetic(left *Expr, strength int) *Expr {
 	case "%":
 		name = "mod"
 	case "||":
-		name = "concat"
+		name = "||" // Pinot has no function of this name to fold
 	default:
 		name = "attimezone"
 		p.next()

@@ -26,6 +26,8 @@ type parser struct {
 	nested      bool   // within a subquery, whose clauses are not q's
 	nullAt      int    // where the filter's first comparison with NULL is
 	keepCalls   bool   // functions of literals are not folded
+	folds       int    // how many have been
+	textFolds   int    // how many that take a string have been tried
 	arena
 
 	// What Tables collects, if wantTables is set.
@@ -146,12 +148,15 @@ func excerpt(text string) string {
 func (p *parser) refuse(feature string) { p.unsupported = cmp.Or(p.unsupported, feature) }
 
 func (p *parser) next() {
-	if p.tok = lex(p.sql, p.tok.end); p.tok.kind == tokenBad {
+	if !p.tok.lex(p.sql, p.tok.end) {
 		p.failAt(p.tok.start, p.tok.text)
 	}
 }
 
-func (p *parser) peek() token { return lex(p.sql, p.tok.end) }
+func (p *parser) peek() (t token) {
+	t.lex(p.sql, p.tok.end) // next reports a bad one
+	return t
+}
 
 // accept takes a symbol or keyword, if it is next.
 func (p *parser) accept(key string) bool {

@@ -7,11 +7,11 @@
 // broker does for a real query, given the table's columns. Tables names the
 // tables of any query, also of those that Parse refuses.
 //
-// The package keeps no state and does no I/O. A Query belongs to one goroutine
-// until Resolve has returned; Overrides may be shared. What is not understood
-// inside a predicate becomes an Opaque node and is no error. Errors are
-// *SyntaxError, *UnsupportedError, *OptionError, *UnknownColumnError and
-// *UncertainError.
+// The package keeps no state, and reads nothing but the rules of a time zone
+// that a query names. A Query belongs to one goroutine until Resolve has
+// returned; Overrides may be shared. What is not understood inside a predicate
+// becomes an Opaque node and is no error. Errors are *SyntaxError,
+// *UnsupportedError, *OptionError, *UnknownColumnError and *UncertainError.
 package query
 
 import "time"

@@ -9,8 +9,9 @@
 //
 // It differs from Pinot in four corners. An epoch value too large for 64 bits
 // saturates where Java's wraps round. TIMESTAMP text before 1900 follows the
-// Gregorian calendar and the zone's full history. The era BC is not read. The
-// letter z prints the zone database's abbreviation, not Java's name.
+// Gregorian calendar and the zone's full history. The era BC is not read, nor a
+// lone minus sign as a year. The letter z prints the zone database's
+// abbreviation, not Java's name.
 package timefmt
 
 import (
@@ -70,24 +71,19 @@ func ParsePattern(layout string, zone *time.Location) (*Format, error) {
 }
 
 func (f *Format) read(spec string) error {
-	var kind, layout, zone string
-	size, unit := "1", "MILLISECONDS"
+	var kind, size, unit string
+	var layoutAndZone []string
 	if spec != "" && isDigit(spec[0]) {
-		parts := split(spec, ":", 4)
+		parts := strings.SplitN(spec, ":", 4)
 		if len(parts) < 3 {
 			return errors.New("want size:unit:kind, with an optional :pattern")
 		}
-		parts = append(parts, "")
-		size, unit, kind, layout = parts[0], parts[1], parts[2], parts[3]
+		size, unit, kind, layoutAndZone = parts[0], parts[1], parts[2], parts[3:]
 	} else {
-		parts := append(split(spec, "|", 3), "", "", "")
-		kind, layout, zone = parts[0], parts[1], parts[2]
-		if parts[1] != "" {
-			unit = parts[1]
-		}
-		if parts[2] != "" {
-			size = parts[2]
-		}
+		parts := strings.SplitN(spec, "|", 3)
+		full := [...]string{"", "MILLISECONDS", "1"}
+		copy(full[:], parts)
+		kind, unit, size, layoutAndZone = full[0], full[1], full[2], parts[1:]
 	}
 	switch kind {
 	case "EPOCH":
@@ -96,25 +92,9 @@ func (f *Format) read(spec string) error {
 		f.kind = Timestamp
 		return nil
 	case "SIMPLE_DATE_FORMAT":
-		return f.readPattern(layout, zone)
+		return f.readPattern(layoutAndZone)
 	default:
 		return fmt.Errorf("kind %s is not EPOCH, TIMESTAMP or SIMPLE_DATE_FORMAT", quote(kind))
-	}
-}
-
-// split cuts s into at most limit parts, none of them empty.
-func split(s, separator string, limit int) []string {
-	var parts []string
-	for {
-		if s = strings.TrimLeft(s, separator); s == "" {
-			return parts
-		}
-		if len(parts) == limit-1 {
-			return append(parts, s)
-		}
-		var part string
-		part, s, _ = strings.Cut(s, separator)
-		parts = append(parts, part)
 	}
 }
 
@@ -132,15 +112,20 @@ func (f *Format) readEpoch(size, unit string) (err error) {
 
 var layoutWithZone = regexp.MustCompile(`^(.+) tz *\((.+)\)`)
 
-func (f *Format) readPattern(layout, zone string) (err error) {
+func (f *Format) readPattern(layoutAndZone []string) (err error) {
 	f.kind = Pattern
-	if layout == "" {
+	var layout string
+	switch len(layoutAndZone) {
+	case 0:
 		f.iso, layout = true, "yyyy-MM-dd'T'HH:mm:ss'Z'"
+	case 1:
+		layout = layoutAndZone[0]
+		if m := layoutWithZone.FindStringSubmatch(layout); m != nil {
+			layout, f.zone = strings.TrimSpace(m[1]), patternZone(strings.TrimSpace(m[2]))
+		}
+	default:
+		layout, f.zone = layoutAndZone[0], patternZone(layoutAndZone[1])
 	}
-	if m := layoutWithZone.FindStringSubmatch(layout); m != nil && zone == "" {
-		layout, zone = strings.TrimSpace(m[1]), strings.TrimSpace(m[2])
-	}
-	f.zone = patternZone(zone)
 	f.pattern, err = compile(layout)
 	return err
 }

@@ -36,15 +36,17 @@ func parseTimestamp(text string, zone *time.Location) (int64, error) {
 // February 30 and hour 25 roll over.
 func parseJDBC(text string) (int64, bool) {
 	r := reader{rest: strings.TrimFunc(text, func(c rune) bool { return c <= ' ' })}
-	year, ok := r.exactly(4, 9999)
-	next := func(separator string, digits int) (v int) {
+	ok := strings.IndexByte(r.rest, '-') == 4
+	next := func(separator string, width int) (v int) {
 		if ok = ok && r.skip(separator); ok {
-			v, ok = r.number(digits, digits > 2)
+			before := len(r.rest)
+			v, ok = r.number(width, true)
+			ok = ok && before-len(r.rest) <= width
 		}
 		return v
 	}
-	month, dayOfMonth := next("-", 2), next("-", 2)
-	clock := int64(next(" ", 10))*hour + int64(next(":", 10))*minute + int64(next(":", 10))*second
+	year, month, dayOfMonth := next("", 4), next("-", 2), next("-", 2)
+	clock := int64(next(" ", 11))*hour + int64(next(":", 11))*minute + int64(next(":", 11))*second
 	fraction := 0
 	if ok && r.skip(".") {
 		fraction, ok = r.fraction(9, second)
