@@ -44,6 +44,7 @@ type classTable struct {
 	numbers map[string]uint32
 	free    []uint32
 	schemes map[string]*scheme
+	added   bool // set when a number is given out; the writer clears it
 }
 
 // acquire counts one more segment with this metadata, which may be nil, and returns its class number.
@@ -84,7 +85,7 @@ func (t *classTable) add(metadata *cluster.Partitions) (number uint32) {
 	if t.numbers == nil {
 		t.numbers = map[string]uint32{}
 	}
-	t.numbers[metadata.Text] = number
+	t.numbers[metadata.Text], t.added = number, true
 	t.classes.set(int(number), c)
 	return number
 }

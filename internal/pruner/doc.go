@@ -12,9 +12,9 @@
 //	facts    by segment id: start, end, flags, and the class of its partition metadata      24 bytes
 //	tree     the ids in order of start time, as an implicit interval tree over blocks of 16  5.5 bytes
 //	         the same again for each class, with the classes listed by partition             5.5 bytes
-//	overlay  the ids that changed since the tree was built, as a list and as a bitmap
+//	overlay  the changes since the tree was built, and a bitmap of their ids
 //
-// A query searches the tree, skips the ids in the bitmap, and checks those in the list one by one. Without a tree it
+// A query searches the tree, skips the ids in the bitmap, and checks the changes one by one. Without a tree it
 // scans the facts. It never builds anything and never waits: it only signals [Writer.Wanted].
 //
 // # Goroutines and failure

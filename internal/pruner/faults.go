@@ -55,7 +55,7 @@ func (x *Index) Faults(p Plan) []Fault {
 		f.ofKeys(&p, x.schemes())
 	}
 	if p.mode == Query {
-		walk(p.filter, f.ofDateTrunc)
+		walkSigned(p.filter, false, f.ofDateTrunc)
 	}
 	return f
 }
@@ -77,6 +77,9 @@ func (f *faults) ofTimeColumn(c *timeColumn) {
 	if c.format.Kind() == timefmt.Pattern && c.order != byTime {
 		f.add(UnsortedPattern, "Use a pattern of fixed width from the year down, such as yyyy-MM-dd, or take time out of segmentPrunerTypes.",
 			"The values of %s (%s) do not sort in order of time. Segments record their least and greatest value, and Pinot takes those for the earliest and latest.", c.name, c.format)
+	} else if c.isText && c.order != byTime {
+		f.add(UnsortedPattern, "Give the column the data type LONG, or take time out of segmentPrunerTypes.",
+			"Servers compare %s as text and Pinot's broker as a number. The two disagree on values with different numbers of digits.", c.name)
 	}
 }
 
@@ -93,14 +96,14 @@ func (f *faults) ofTimeFilter(p *Plan) {
 		f.add(NegativeTime, "Take time out of segmentPrunerTypes if the table holds such times.",
 			"Only times before 1970 match, and Pinot assumes that no segment holds any.")
 	}
-	walk(p.filter, func(e *query.Expr) {
+	walkSigned(p.filter, false, func(e *query.Expr, negated bool) {
 		switch {
 		case e.Kind == query.And:
 			f.ofUnsortedIn(p, e)
 		case e.Kind == query.Not:
-			f.ofNot(p, e)
-		case columnOf(e) == c.name:
-			f.ofTimeLiterals(p, e)
+			f.ofNot(p, e, negated)
+		case e.Kind.IsComparison():
+			f.ofComparison(p, e, negated)
 		}
 	})
 }
@@ -113,6 +116,7 @@ func losesTimes(p *Plan, e *query.Expr) bool {
 	}
 	possible, _ := p.rules.time.possible(e, nil)
 	pinot.stack.push(math.MinInt64, -1)
+	pinot.stack.push(math.MaxInt64, math.MaxInt64) // a literal that saturates is no time
 	pinot.stack.union(0)
 	possible.union(0)
 	return !spans(pinot.stack).contains(spans(possible))
@@ -130,12 +134,15 @@ func (f *faults) ofUnsortedIn(p *Plan, and *query.Expr) {
 		return
 	}
 	for _, term := range known {
-		walk(term, func(e *query.Expr) {
-			if mayBeUnsorted(p, e) {
-				f.add(UnsortedIn, "Write one IN, with its values in ascending order and no value twice.",
-					"Pinot intersects %s with another time term, or with the time boundary, as if its values were in ascending order.", excerpt(e))
-			}
-		})
+		walk(term, func(e *query.Expr) { f.ofList(p, e) })
+	}
+}
+
+// ofList is for a term whose times Pinot combines with others.
+func (f *faults) ofList(p *Plan, e *query.Expr) {
+	if mayBeUnsorted(p, e) {
+		f.add(UnsortedIn, "Write one IN, with its values in ascending order and no value twice.",
+			"Pinot combines %s with the rest of the filter, or with the time boundary, as if its values were in ascending order.", excerpt(e))
 	}
 }
 
@@ -158,7 +165,11 @@ func mayBeUnsorted(p *Plan, e *query.Expr) bool {
 	return false
 }
 
-func (f *faults) ofNot(p *Plan, not *query.Expr) {
+func (f *faults) ofNot(p *Plan, not *query.Expr, negated bool) {
+	if negated { // one NOT over an unsorted list keeps too much, so a second keeps too little
+		walk(not, func(e *query.Expr) { f.ofList(p, e) })
+		return
+	}
 	partlyKnown := false
 	walk(not, func(e *query.Expr) {
 		partlyKnown = partlyKnown || e.Kind == query.And && slices.ContainsFunc(e.Args, func(term *query.Expr) bool { return !isKnown(p, term) })
@@ -166,25 +177,27 @@ func (f *faults) ofNot(p *Plan, not *query.Expr) {
 	if partlyKnown && losesTimes(p, not) {
 		f.add(NotOverAnd, "Write NOT (a AND b) as NOT a OR NOT b.",
 			"In %s Pinot negates the time terms alone, and drops the rows for which another term is false.", excerpt(not))
-	} else if c := p.rules.time; c.order == byValue && c.format.Unit() < timefmt.Milliseconds && losesTimes(p, not) {
-		f.lostPrecision(not)
 	}
 }
 
-func (f *faults) ofTimeLiterals(p *Plan, e *query.Expr) {
-	c := p.rules.time
-	if c.order == byValue && c.format.Size() == 1 && losesTimes(p, e) {
-		f.lostPrecision(e)
+func (f *faults) ofComparison(p *Plan, e *query.Expr, negated bool) {
+	c, signed := p.rules.time, e
+	if negated {
+		signed = &query.Expr{Kind: query.Not, Args: []*query.Expr{e}}
 	}
-	if _, texts := c.possible(e, nil); texts != nil && c.order == byTime {
+	coarse := c.format.Unit() >= timefmt.Milliseconds
+	if c.order == byValue && c.format.Size() == 1 && (!coarse || e.Args[0].Name != dateTrunc) && losesTimes(p, signed) {
+		f.add(LostPrecision, "Compare the column itself with integers, by >= and <=, outside any NOT.",
+			"Pinot cuts the bounds of %s to whole values and whole milliseconds, and so excludes some that match.", excerpt(signed))
+	}
+	misspelled := func(v query.Literal) bool {
+		ms, err := c.format.ToMillis(v.Text())
+		return err == nil && c.format.FromMillis(ms) != v.Text()
+	}
+	if c.order == byTime && columnOf(e) == c.name && slices.ContainsFunc(e.Values, misspelled) {
 		f.add(LiteralSpelling, "Spell the value as the column's pattern prints it.",
 			"Pinot's broker reads %s as a time in %s, while servers compare it as it is written.", excerpt(e), c.format)
 	}
-}
-
-func (f *faults) lostPrecision(e *query.Expr) {
-	f.add(LostPrecision, "Use >= and <= with integers.",
-		"Pinot cuts the bounds of %s to whole values and whole milliseconds, and then excludes all of that millisecond.", excerpt(e))
 }
 
 func (f *faults) ofKeys(p *Plan, schemes []*scheme) {
@@ -205,7 +218,7 @@ func (f *faults) ofKeys(p *Plan, schemes []*scheme) {
 }
 
 // ofDateTrunc needs no pruner: the range that Pinot's optimizer makes also goes to the servers.
-func (f *faults) ofDateTrunc(e *query.Expr) {
+func (f *faults) ofDateTrunc(e *query.Expr, negated bool) {
 	if !isRewritten(e) {
 		return
 	}
@@ -218,18 +231,24 @@ func (f *faults) ofDateTrunc(e *query.Expr) {
 	if !ok || !exact.compare(e) {
 		return
 	}
-	kept := span{l.low.value.Long(), l.high.value.Long()}
-	if l.low.open {
-		kept.first++
-	}
-	if l.high.open {
-		kept.last--
-	}
-	valid := span{function.in.fromMillis(leastValidMillis), function.in.fromMillis(greatestValidMillis)}
-	for _, s := range spans(exact.stack).within(valid) {
-		if max(s.first, valid.first) < kept.first || min(s.last, valid.last) > kept.last {
-			f.add(DateTruncWeek, fmt.Sprintf("Compare %s itself with the first and the last time that you want.", function.column),
-				"Pinot rewrites %s to too short a range.", excerpt(e))
+	// Both sets are compared from 1970 to 2071, which also leaves room to step past an open end.
+	first, last := int64(0), function.in.fromMillis(greatestValidMillis)
+	inward := func(l limit, step int64) int64 {
+		value := min(max(l.value.Long(), first-1), last+1)
+		if l.open {
+			value += step
 		}
+		return value
+	}
+	var kept stack
+	if kept.push(inward(l.low, 1), inward(l.high, -1)); negated {
+		kept.invert(0)
+		exact.stack.invert(0)
+	}
+	kept.push(math.MinInt64, first-1)
+	kept.push(last+1, math.MaxInt64)
+	if kept.union(0); !spans(kept).contains(spans(exact.stack)) {
+		f.add(DateTruncWeek, fmt.Sprintf("Compare %s itself with the first and the last time that you want.", function.column),
+			"Pinot rewrites %s to a range with the wrong bounds.", excerpt(e))
 	}
 }

@@ -6,13 +6,30 @@ import (
 	"pinot-router/internal/cow"
 )
 
-// fact is what the pruners know of one segment. The zero fact is an unused id.
+// fact is what the pruners know of one segment. An unused id is absent.
 type fact struct {
-	span    // allTime unless times is TimesKnown
-	class   uint32
-	times   cluster.Times
-	empty   bool
-	present bool
+	span     // allTime unless times is TimesKnown
+	class    uint32
+	revision uint16 // counts the changes to this id, and wraps around
+	times    cluster.Times
+	state    state
+}
+
+type state uint8
+
+const (
+	absent state = iota
+	filled
+	empty // present, with no rows
+)
+
+// A change is an entry of the overlay. It repeats enough of a fact for a query to pass over most entries without
+// reading the facts. It is out of date once its revision is not the fact's.
+type change struct {
+	span
+	id       assignment.ID
+	revision uint16
+	class    uint8 // the low bits of the class number
 }
 
 // Index is one immutable version of a table's facts.
@@ -21,10 +38,11 @@ type Index struct {
 	classes array[*class]
 	counts  Counts
 
-	// Every present id is either in the tree and not stale, or in the overlay. Both are empty without a tree.
-	tree    *tree
-	overlay []assignment.ID // each id that was set or removed since the tree was built, once
-	stale   cow.Vec[uint64] // the overlay as a bitmap
+	// With a tree, each present id is either in it and not stale, or has exactly one up-to-date change in the overlay.
+	tree       *tree
+	overlay    []change        // every change since the tree was built
+	stale      cow.Vec[uint64] // a bitmap of the ids in the overlay
+	newClasses bool            // a class has appeared since, so the tree's lists of class numbers do not cover the overlay
 
 	demand *demand
 }
@@ -58,12 +76,12 @@ type Facts struct {
 // Facts returns a segment's facts, and whether the index holds the segment.
 func (x *Index) Facts(id assignment.ID) (Facts, bool) {
 	f := x.facts.at(int(id))
-	facts := Facts{Times: f.times, Empty: f.empty}
+	facts := Facts{Times: f.times, Empty: f.state == empty}
 	if f.times == cluster.TimesKnown {
 		facts.Start, facts.End = f.first, f.last
 	}
 	if c := x.classes.at(int(f.class)); c != nil {
 		facts.Partitions = c.metadata
 	}
-	return facts, f.present
+	return facts, f.state != absent
 }

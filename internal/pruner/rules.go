@@ -181,3 +181,21 @@ func columnOf(e *query.Expr) string {
 	}
 	return ""
 }
+
+// walk visits a filter, which may be nil, and the predicates in it.
+func walk(e *query.Expr, visit func(*query.Expr)) {
+	walkSigned(e, false, func(e *query.Expr, _ bool) { visit(e) })
+}
+
+// walkSigned is walk, and tells of each predicate whether an odd number of NOTs stands above it.
+func walkSigned(e *query.Expr, negated bool, visit func(e *query.Expr, negated bool)) {
+	if e == nil {
+		return
+	}
+	visit(e, negated)
+	if e.Kind == query.And || e.Kind == query.Or || e.Kind == query.Not {
+		for _, term := range e.Args {
+			walkSigned(term, negated != (e.Kind == query.Not), visit)
+		}
+	}
+}

@@ -50,7 +50,7 @@ type selection struct {
 // judge applies the pruners to one segment.
 func (s *selection) judge(f fact) Verdict {
 	switch {
-	case f.empty && s.plan.dropEmpty:
+	case f.state == empty && s.plan.dropEmpty:
 		return PrunedEmpty
 	case s.plan.timed && !s.plan.times.overlap(f.span) && !s.plan.texts.overlap(f):
 		return PrunedTime
@@ -90,21 +90,35 @@ func (x *Index) Select(p Plan, dst []assignment.ID) (ids []assignment.ID, all bo
 	if x.tree == nil {
 		return s.scan(dst), false
 	}
-	dst = s.searchTree(dst)
-	bounds := p.bounds()
-	for _, id := range x.overlay {
-		if f := x.facts.at(int(id)); f.present && bounds.overlaps(f.span) && s.judge(f) == Kept {
-			dst = append(dst, id)
+	var classes classFilter
+	dst = s.searchTree(dst, &classes)
+	return s.searchOverlay(dst, &classes), false
+}
+
+// A classFilter marks the low bits of the number of each class of the tree that the partition pruner keeps.
+type classFilter struct {
+	narrowed bool // otherwise any number may be kept
+	lowBits  [256]bool
+}
+
+func (s *selection) searchOverlay(dst []assignment.ID, classes *classFilter) []assignment.ID {
+	x, bounds := s.index, s.plan.bounds()
+	anyClass := !classes.narrowed || x.newClasses
+	for i := range x.overlay {
+		if c := &x.overlay[i]; (anyClass || classes.lowBits[c.class]) && bounds.overlaps(c.span) {
+			if f := x.facts.at(int(c.id)); f.revision == c.revision && f.state != absent && s.judge(f) == Kept {
+				dst = append(dst, c.id)
+			}
 		}
 	}
-	return dst, false
+	return dst
 }
 
 func (s *selection) scan(dst []assignment.ID) []assignment.ID {
 	bounds := s.plan.bounds()
 	for first, page := range s.index.facts.pages() {
 		for i := range page {
-			if f := &page[i]; bounds.overlaps(f.span) && f.present && s.judge(*f) == Kept {
+			if f := &page[i]; bounds.overlaps(f.span) && f.state != absent && s.judge(*f) == Kept {
 				dst = append(dst, assignment.ID(first+i))
 			}
 		}
@@ -112,16 +126,17 @@ func (s *selection) scan(dst []assignment.ID) []assignment.ID {
 	return dst
 }
 
-// searchTree appends the kept segments that are not stale.
-func (s *selection) searchTree(dst []assignment.ID) []assignment.ID {
+// searchTree appends the kept segments that are not stale, and notes their classes.
+func (s *selection) searchTree(dst []assignment.ID, classes *classFilter) []assignment.ID {
 	t := s.index.tree
 	if s.plan.keyed() {
 		var room [16]uint32
 		if numbers, ok := s.hashes.candidates(&s.plan.keys, t, room[:0]); ok {
+			classes.narrowed, classes.lowBits[0] = true, true // the nil class is kept, even if the tree has none of it
 			slices.Sort(numbers)
 			for _, number := range slices.Compact(numbers) {
 				if r := &t.byClass[number]; s.hashes.keeps(&s.plan.keys, r.class) {
-					dst = s.searchRun(r, dst)
+					dst, classes.lowBits[uint8(number)] = s.searchRun(r, dst), true
 				}
 			}
 			return dst
@@ -152,7 +167,7 @@ func (s *selection) searchBlocks(r *run, from, to int, times spans, dst []assign
 		dst = s.searchBlocks(r, from, mid, times, dst)
 		if near := times.within(r.blocks[mid].span); len(near) > 0 {
 			for _, id := range r.ids[mid*blockSize : min((mid+1)*blockSize, len(r.ids))] {
-				if f := s.index.facts.at(int(id)); near.overlap(f.span) && !(f.empty && s.plan.dropEmpty) && !s.index.isStale(id) {
+				if f := s.index.facts.at(int(id)); near.overlap(f.span) && (f.state != empty || !s.plan.dropEmpty) && !s.index.isStale(id) {
 					dst = append(dst, id)
 				}
 			}
@@ -169,7 +184,7 @@ func (s *selection) takeAll(ids, dst []assignment.ID) []assignment.ID {
 	}
 	dst = slices.Grow(dst, len(ids))
 	for _, id := range ids {
-		if !s.index.isStale(id) && !(s.plan.dropEmpty && s.index.facts.at(int(id)).empty) {
+		if !s.index.isStale(id) && (!s.plan.dropEmpty || s.index.facts.at(int(id)).state != empty) {
 			dst = append(dst, id)
 		}
 	}
@@ -188,7 +203,7 @@ func (x *Index) Verdicts(p Plan) iter.Seq2[assignment.ID, Verdict] {
 		s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
 		for first, page := range x.facts.pages() {
 			for i, f := range page {
-				if f.present && !yield(assignment.ID(first+i), s.verdict(f)) {
+				if f.state != absent && !yield(assignment.ID(first+i), s.verdict(f)) {
 					return
 				}
 			}

@@ -33,12 +33,22 @@ func newTimeColumn(column cluster.Column, format *timefmt.Format) *timeColumn {
 	case column.MultiValue:
 	case kind != timefmt.Pattern && !c.isText:
 		c.order = byValue
-	case kind == timefmt.Pattern && (c.isText && format.SortsAsText() || !c.isText && format.SortsAsNumber()):
+	case kind == timefmt.Pattern && (c.isText && sortsAsText(format) || !c.isText && format.SortsAsNumber()):
 		c.order = byTime
 	case c.isText && recordTellsText(format):
 		c.order = byText
 	}
 	return c
+}
+
+// sortsAsText also accepts ISO text and a pattern that ends in an offset. Such values sort as text while they have
+// one offset, and rows are taken to be spelled either as the format prints them or as the filter's literals are.
+func sortsAsText(format *timefmt.Format) bool {
+	if spec := format.String(); strings.HasSuffix(spec, "Z") {
+		local, err := timefmt.Parse(strings.TrimRight(spec, "Z"), nil)
+		return err == nil && local.SortsAsText()
+	}
+	return format.SortsAsText() || format.FromMillis(dayMillis) == "1970-01-02T00:00:00Z" && format.Resolution() == 1
 }
 
 // recordTellsText reports whether printing a recorded time gives back the text that it was read from.
@@ -49,7 +59,7 @@ func recordTellsText(format *timefmt.Format) bool {
 		return format.Size() == 1 && format.Unit() >= timefmt.Milliseconds
 	case timefmt.Pattern:
 		spec, _, _ := strings.Cut(format.String(), "tz(")
-		return !strings.ContainsAny(spec, "Zz") && !strings.HasSuffix(format.FromMillis(0), "Z")
+		return !strings.ContainsAny(spec, "Zz")
 	}
 	return false
 }

@@ -207,16 +207,3 @@ func (r *textRange) overlap(f fact) bool {
 	// Bounds in the wrong order were not chosen as text, and say nothing about it.
 	return r.compare(least, greatest) > 0 || r.ranks.overlap(span{r.rank(least), r.rank(greatest)})
 }
-
-// walk visits a filter and the predicates in it.
-func walk(e *query.Expr, visit func(*query.Expr)) {
-	if e == nil {
-		return
-	}
-	visit(e)
-	if e.Kind == query.And || e.Kind == query.Or || e.Kind == query.Not {
-		for _, term := range e.Args {
-			walk(term, visit)
-		}
-	}
-}

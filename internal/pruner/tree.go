@@ -133,9 +133,9 @@ type startOf struct {
 func unsorted(x *Index) []startOf {
 	if x.tree != nil {
 		fresh := make([]startOf, 0, len(x.overlay))
-		for _, id := range x.overlay {
-			if f := x.facts.at(int(id)); f.present {
-				fresh = append(fresh, startOf{f.first, id})
+		for _, c := range x.overlay {
+			if f := x.facts.at(int(c.id)); f.revision == c.revision && f.state != absent {
+				fresh = append(fresh, startOf{f.first, c.id})
 			}
 		}
 		return fresh
@@ -143,7 +143,7 @@ func unsorted(x *Index) []startOf {
 	fresh := make([]startOf, 0, x.counts.Segments)
 	for first, page := range x.facts.pages() {
 		for i, f := range page {
-			if f.present {
+			if f.state != absent {
 				fresh = append(fresh, startOf{f.first, assignment.ID(first + i)})
 			}
 		}

@@ -12,6 +12,10 @@ import (
 // minTreeSegments is the size from which a table gets a tree. A scan of fewer takes about a microsecond.
 const minTreeSegments = 256
 
+// maxOverlay is the most changes that are kept for a tree which no query asks to have folded. Beyond it, or beyond half
+// the table, the tree is dropped. It is below the 65,536 changes after which a revision repeats.
+const maxOverlay = 1 << 15
+
 // demand carries the queries' wish for a fold to the writer.
 type demand struct {
 	raised atomic.Bool
@@ -35,7 +39,7 @@ type Writer struct {
 	counts  Counts
 
 	tree    *tree
-	overlay []assignment.ID // only ever appended to, so that published versions can share it
+	overlay []change // only ever appended to, so that published versions can share it
 	stale   cow.Editor[uint64]
 
 	demand    *demand
@@ -49,11 +53,15 @@ func NewWriter() *Writer {
 
 // Set adds a segment or replaces its facts. It reports whether anything that the pruners use is different.
 func (w *Writer) Set(id assignment.ID, s cluster.Segment) (changed bool) {
-	f := fact{span: allTime, class: w.classes.acquire(s.Partitions), times: s.Times, empty: s.Empty, present: true}
+	f := fact{span: allTime, class: w.classes.acquire(s.Partitions), times: s.Times, state: filled}
+	if s.Empty {
+		f.state = empty
+	}
 	if s.Times == cluster.TimesKnown {
 		f.span = span{s.Start, s.End}
 	}
-	if f == w.facts.at(int(id)) {
+	old := w.facts.at(int(id))
+	if f.revision = old.revision; f == old {
 		w.classes.release(f.class)
 		return false
 	}
@@ -64,30 +72,36 @@ func (w *Writer) Set(id assignment.ID, s cluster.Segment) (changed bool) {
 
 // Remove drops a segment, if it is there.
 func (w *Writer) Remove(id assignment.ID) {
-	if w.facts.at(int(id)).present {
+	if w.facts.at(int(id)).state != absent {
 		w.replace(id, fact{})
 	}
 }
 
 func (w *Writer) replace(id assignment.ID, f fact) {
-	if old := w.facts.at(int(id)); old.present {
+	old := w.facts.at(int(id))
+	if old.state != absent {
 		w.count(old, -1)
 		w.classes.release(old.class)
 	}
+	f.revision = old.revision + 1
 	w.facts.set(int(id), f)
 	w.published = nil
 	if w.tree == nil {
 		return
 	}
+	if len(w.overlay) >= min(maxOverlay, len(w.tree.all.ids)/2) {
+		w.setTree(nil)
+		return
+	}
+	w.overlay = append(w.overlay, change{f.span, id, f.revision, uint8(f.class)})
 	if word, bit := w.stale.At(int(id/64)), uint64(1)<<(id%64); word&bit == 0 {
 		w.stale.Set(int(id/64), word|bit)
-		w.overlay = append(w.overlay, id)
 	}
 }
 
 func (w *Writer) count(f fact, n int) {
 	w.counts.Segments += n
-	if f.empty {
+	if f.state == empty {
 		w.counts.Empty += n
 	}
 	switch f.times {
@@ -109,7 +123,7 @@ func (w *Writer) Publish() *Index {
 		w.counts.Overlay = len(w.overlay)
 		w.published = &Index{
 			facts: w.facts.freeze(), classes: w.classes.classes.freeze(), counts: w.counts,
-			tree: w.tree, overlay: w.overlay, stale: w.stale.Freeze(), demand: w.demand,
+			tree: w.tree, overlay: w.overlay, stale: w.stale.Freeze(), newClasses: w.classes.added, demand: w.demand,
 		}
 	}
 	return w.published
@@ -128,9 +142,12 @@ func (w *Writer) Fold() bool {
 }
 
 func (w *Writer) fold() {
-	w.tree = buildTree(w.Publish(), w.classes.sizes)
-	w.overlay, w.stale, w.published = nil, cow.Editor[uint64]{}, nil
+	w.setTree(buildTree(w.Publish(), w.classes.sizes))
 	w.counts.Folds++
+}
+
+func (w *Writer) setTree(t *tree) {
+	w.tree, w.overlay, w.stale, w.classes.added, w.published = t, nil, cow.Editor[uint64]{}, false, nil
 }
 
 // worthFolding weighs the two costs. A fold costs the table and a query costs the overlay, so their sum for each

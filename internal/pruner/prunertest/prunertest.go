@@ -1,0 +1,170 @@
+// Package prunertest judges pruning by brute force: it evaluates a filter on rows as Pinot's servers do, and makes
+// the record that Pinot 1.5.1 would write for them. It shares no logic with package pruner.
+//
+// It is for tests. It keeps no state, and reports what it cannot evaluate as an error, never as a guess.
+package prunertest
+
+import (
+	"cmp"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/query"
+	"pinot-router/internal/timefmt"
+)
+
+// Row holds the stored text of each column's values: several for a multi-value column, and none for a null.
+// A TIMESTAMP is stored as epoch ms, a BOOLEAN as 0 or 1, BYTES as lower-case hex, a FLOAT or DOUBLE as Java prints it.
+type Row map[string][]string
+
+// Table is what a server knows of the rows' table.
+type Table struct {
+	Config *cluster.TableConfig // needed only by Record
+	Schema *cluster.Schema
+	Zone   *time.Location // for TIMESTAMP text; nil is UTC
+}
+
+// truth is SQL's logic, ordered so that AND is the minimum, OR the maximum and NOT the negative.
+type truth int
+
+const (
+	no truth = iota - 1
+	unknown
+	yes
+)
+
+func truthOf(b bool) truth {
+	if b {
+		return yes
+	}
+	return no
+}
+
+// Matches reports whether a filter, which may be nil, holds for any of the rows. Columns must be spelled as in the
+// schema. Of the opaque predicates it knows IS NULL and IS NOT NULL; of functions, those of times.
+func (t Table) Matches(filter *query.Expr, rows ...Row) (bool, error) {
+	if filter == nil {
+		return len(rows) > 0, nil
+	}
+	for _, row := range rows {
+		if result, err := t.eval(filter, row); err != nil || result == yes {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (t Table) eval(e *query.Expr, row Row) (truth, error) {
+	switch {
+	case e.IsTrue() || e.IsFalse():
+		return truthOf(e.IsTrue()), nil
+	case e.Kind == query.Not:
+		result, err := t.eval(e.Args[0], row)
+		return -result, err
+	case e.Kind == query.And || e.Kind == query.Or:
+		results := make([]truth, len(e.Args))
+		for i, term := range e.Args {
+			var err error
+			if results[i], err = t.eval(term, row); err != nil {
+				return no, err
+			}
+		}
+		if e.Kind == query.And {
+			return slices.Min(results), nil
+		}
+		return slices.Max(results), nil
+	case e.Kind.IsComparison():
+		return t.evalComparison(e, row)
+	case e.Kind == query.Opaque && (e.Name == "isnull" || e.Name == "isnotnull"):
+		_, values, err := t.operand(e.Args[0], row)
+		return truthOf((len(values) == 0) == (e.Name == "isnull")), err
+	}
+	return no, fmt.Errorf("cannot evaluate %s", e)
+}
+
+func (t Table) evalComparison(e *query.Expr, row Row) (truth, error) {
+	dataType, values, err := t.operand(e.Args[0], row)
+	if err != nil || len(values) == 0 {
+		return unknown, err
+	}
+	found := false
+	for _, value := range values {
+		signs := make([]int, len(e.Values))
+		for i, literal := range e.Values {
+			if signs[i], err = t.compare(dataType, value, literal.Text()); err != nil {
+				return no, err
+			}
+		}
+		found = found || holds(e.Kind, signs)
+	}
+	// On a multi-value column, != and NOT IN ask that no value be equal.
+	return truthOf(found != (e.Kind == query.NotEqual || e.Kind == query.NotIn)), nil
+}
+
+func holds(kind query.Kind, signs []int) bool {
+	switch kind {
+	case query.Greater:
+		return signs[0] > 0
+	case query.GreaterOrEqual:
+		return signs[0] >= 0
+	case query.Less:
+		return signs[0] < 0
+	case query.LessOrEqual:
+		return signs[0] <= 0
+	case query.Between:
+		return signs[0] >= 0 && signs[1] <= 0
+	}
+	return slices.Contains(signs, 0)
+}
+
+// compare orders a stored value and a literal by the column's type.
+func (t Table) compare(dataType, value, literal string) (int, error) {
+	switch dataType {
+	case "STRING", "JSON":
+		return strings.Compare(value, literal), nil
+	case "BYTES":
+		return strings.Compare(value, strings.ToLower(literal)), nil
+	case "BOOLEAN":
+		literal = cmp.Or(map[string]string{"true": "1", "false": "0"}[strings.ToLower(literal)], literal)
+	case "TIMESTAMP":
+		ms, err := toMillis("TIMESTAMP", t.Zone, literal)
+		if err != nil {
+			return 0, err
+		}
+		literal = strconv.FormatInt(ms, 10)
+	case "FLOAT":
+		x, errX := strconv.ParseFloat(value, 32)
+		y, errY := strconv.ParseFloat(literal, 32)
+		return cmp.Compare(x, y), cmp.Or(errX, errY)
+	}
+	x, okX := new(big.Rat).SetString(value)
+	y, okY := new(big.Rat).SetString(literal)
+	if !okX || !okY {
+		return 0, fmt.Errorf("cannot compare %q with %q as %s", value, literal, dataType)
+	}
+	return x.Cmp(y), nil
+}
+
+func (t Table) operand(e *query.Expr, row Row) (dataType string, values []string, err error) {
+	if e.Kind == query.Call {
+		return t.call(e, row)
+	}
+	column, ok := t.Schema.Column(e.Name)
+	if e.Kind != query.Column || !ok {
+		return "", nil, fmt.Errorf("%s is not a column", e)
+	}
+	return column.DataType, row[e.Name], nil
+}
+
+func toMillis(spec string, zone *time.Location, text string) (int64, error) {
+	format, err := timefmt.Parse(spec, zone)
+	if err != nil {
+		return 0, err
+	}
+	return format.ToMillis(text)
+}
