@@ -29,8 +29,8 @@ func (d *Draft) Checksum() uint64 { return d.record.checksum }
 // Builder makes the next version of one record, from segments in any order. Name order is the fast path: there a run
 // that equals the previous version costs a comparison of bytes, and keeps its chunk.
 //
-// Segments are queued and compared a chunk at a time. In an old table the ids are scattered over the name pages, and
-// a tight loop lets the processor overlap those cache misses.
+// Segments are queued and compared a chunk at a time, because in an old table the ids are scattered over the name
+// pages, and one by one each would wait for a cache miss.
 type Builder struct {
 	store      *Store
 	base       *Table
@@ -163,13 +163,23 @@ func (b *Builder) keep(from int) *chunk {
 	if len(entries) < len(c.ids) || len(entries) > len(c.ids) && !c.closed {
 		return nil
 	}
+	// The first loop makes no calls, so the processor can fetch many scattered names at once.
+	var expected [maxChunk]string
 	names, text, start := b.base.names, b.queue.text, b.queue.start(from)
 	for i, id := range c.ids {
-		e := entries[i]
-		if e.replicas != c.replicas(i) || string(text[start:e.end]) != names.at(id) {
+		e, name := entries[i], names.at(id)
+		if e.replicas != c.replicas(i) || e.end-start != len(name) ||
+			name != "" && (name[0] != text[start] || name[len(name)-1] != text[e.end-1]) {
 			return nil
 		}
-		start = e.end
+		expected[i], start = name, e.end
+	}
+	start = b.queue.start(from)
+	for _, name := range expected[:len(c.ids)] {
+		if string(text[start:start+len(name)]) != name {
+			return nil
+		}
+		start += len(name)
 	}
 	b.own.nextChunk()
 	return c
@@ -211,10 +221,11 @@ func (b *Builder) cut(from int) *chunk {
 		c.sum += pairHash(hash, replicas.hash)
 		c.closed = hash%cutOdds == 0 || n+1 == maxChunk
 	}
-	return &chunk{
-		ids: exact(ids[:n]), which: exact(which[:n]), palette: exact(palette),
-		sum: c.sum, closed: c.closed, unnamed: pack(unnamed[:n]),
+	c.ids, c.palette, c.unnamed = exact(ids[:n]), exact(palette), pack(unnamed[:n])
+	if len(palette) > 1 {
+		c.which = exact(which[:n])
 	}
+	return &c
 }
 
 // exact copies a slice in a way that lets the original stay on the stack.

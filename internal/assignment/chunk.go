@@ -13,14 +13,19 @@ const (
 // chunk is a run of a record's segments, in name order, and is never empty. Once committed it is immutable.
 type chunk struct {
 	ids     []ID
-	which   []uint8
+	which   []uint8     // nil if the palette has one map
 	palette []*Replicas // in order of first use, so equal chunks have equal fields
 	sum     uint64      // of the entries' hashes
 	closed  bool        // it ends by the rule, and not merely because the record does
 	unnamed *packed     // before Commit: the names at the positions that hold noID
 }
 
-func (c *chunk) replicas(i int) *Replicas { return c.palette[c.which[i]] }
+func (c *chunk) replicas(i int) *Replicas {
+	if c.which == nil {
+		return c.palette[0]
+	}
+	return c.palette[c.which[i]]
+}
 
 func (c *chunk) name(names names, i int) string {
 	if c.ids[i] == noID {
@@ -29,8 +34,15 @@ func (c *chunk) name(names names, i int) string {
 	return names.at(c.ids[i])
 }
 
-func (c *chunk) equal(d *chunk) bool {
-	return slices.Equal(c.ids, d.ids) && slices.Equal(c.which, d.which) && slices.Equal(c.palette, d.palette)
+// share returns d if it equals c, which is not yet committed. Otherwise c takes over the ids of d if those are equal.
+func (c *chunk) share(d *chunk) *chunk {
+	if slices.Equal(c.ids, d.ids) {
+		if slices.Equal(c.which, d.which) && slices.Equal(c.palette, d.palette) {
+			return d
+		}
+		c.ids = d.ids
+	}
+	return c
 }
 
 // cursor moves forward through the entries of a record.

@@ -139,14 +139,14 @@ func (s *Store) nameNew(drafts [2]*Draft) names {
 	}
 }
 
-// shareChunks finishes the draft's fresh chunks, and swaps each for an equal one of the other record if there is one.
+// shareChunks finishes the draft's fresh chunks, and shares what it can of each with the other record.
 func shareChunks(next *Table, d *Draft) {
 	other := next.cursor(d.kind.other())
 	for _, i := range d.fresh {
 		c := d.record.chunks[i]
 		c.unnamed = nil
-		if other.seek(next.Name(c.ids[0])) && other.chunks[0].equal(c) {
-			d.record.chunks[i] = other.chunks[0]
+		if other.seek(next.Name(c.ids[0])) {
+			d.record.chunks[i] = c.share(other.chunks[0])
 		}
 	}
 }

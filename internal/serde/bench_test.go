@@ -1,3 +1,5 @@
+//go:build unix
+
 package serde_test
 
 import (
@@ -6,6 +8,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -80,16 +83,31 @@ func liveHeap() float64 {
 	return float64(m.HeapAlloc)
 }
 
+// cpuTime returns the processor time that the process spends during f. A busy machine disturbs it less than the clock.
+func cpuTime(tb testing.TB, f func()) time.Duration {
+	used := func() time.Duration {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+			tb.Fatal(err)
+		}
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	before := used()
+	f()
+	return used() - before
+}
+
 // benchmarkParse times the parse of one znode, taking turns with a bare inflate of the same bytes.
 func benchmarkParse(b *testing.B, f *follower, data []byte) {
 	b.ReportAllocs()
-	var floor time.Duration
+	var floor, parseCPU, floorCPU time.Duration
 	for b.Loop() {
-		f.parse(assignment.Ideal, data)
+		parseCPU += cpuTime(b, func() { f.parse(assignment.Ideal, data) })
 		b.StopTimer()
-		floor += inflate(b, data, io.Discard)
+		floorCPU += cpuTime(b, func() { floor += inflate(b, data, io.Discard) })
 		b.StartTimer()
 	}
+	b.ReportMetric(float64(parseCPU)/float64(floorCPU), "x-inflate-cpu")
 	b.ReportMetric(float64(b.Elapsed())/float64(floor), "x-inflate")
 }
 

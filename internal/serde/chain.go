@@ -106,8 +106,9 @@ func (c *Chain) Record(path string, data []byte) (*Record, error) {
 }
 
 // SimpleFields calls each for the simple fields of a record, and only if the whole record is good. Of two fields with
-// one key, the later one counts and comes later. The slices are valid during the call. It is made for the segments'
-// metadata, of which a cold load reads a great many: it allocates nothing, and does not read the clock.
+// one key, the later one counts and comes later. The slices are read-only, and valid during the call.
+// It is made for the segments' metadata, of which a cold load reads a great many: it allocates nothing, and does
+// not read the clock.
 func (c *Chain) SimpleFields(path string, data []byte, each func(key, value []byte)) error {
 	p := c.take()
 	defer c.give(p)

@@ -41,8 +41,7 @@ func (p *parser) segments(b *assignment.Builder) {
 		p.need(lookahead)
 		rest := p.buf[p.pos:]
 		if last.replicas == nil || !bytes.HasPrefix(rest, last.text) {
-			// The first brace ends the map unless it is within a string, and then the text is never remembered.
-			text := rest[:bytes.IndexByte(rest, '}')+1]
+			text := upToBrace(rest)
 			if last = p.seen.find(text); last.replicas == nil {
 				name = append(name[:0], p.key...)
 				b.Add(name, p.learn(text, b))
@@ -52,8 +51,54 @@ func (p *parser) segments(b *assignment.Builder) {
 		p.pos += len(last.text)
 		p.count(last.values)
 		b.Add(p.key, last.replicas)
+		last = p.usualSegments(b, last)
 	}
 }
+
+// How Helix's serializer leads up to a key within simpleFields or mapFields, after the first, and on to its value.
+// Text in just this form takes a short cut; all else goes through the scanner.
+const usualLead, usualColon = ",\n    \"", `" : `
+
+// usualKey takes from b a key in the usual form that needs no unescaping, with what stands before and after it.
+func usualKey(b []byte, limit int) (key, rest []byte, ok bool) {
+	if len(b) < len(usualLead) || string(b[:len(usualLead)]) != usualLead {
+		return nil, nil, false
+	}
+	b = b[len(usualLead):]
+	n := plainRun(b)
+	if n > limit || len(b) < n+len(usualColon) || string(b[n:n+len(usualColon)]) != usualColon {
+		return nil, nil, false
+	}
+	return b[:n], b[n+len(usualColon):], true
+}
+
+// usualSegments reads on for as long as segments have a usual key and a map that was seen before, and lie within the
+// buffer. It takes and returns the latest map.
+func (p *parser) usualSegments(b *assignment.Builder, last seenMap) seenMap {
+	rest, values := p.buf[p.pos:], 0
+	for {
+		name, value, ok := usualKey(rest, p.limits.StringBytes)
+		if !ok {
+			break
+		}
+		if !bytes.HasPrefix(value, last.text) {
+			found := p.seen.find(upToBrace(value))
+			if found.replicas == nil {
+				break
+			}
+			last = found
+		}
+		b.Add(name, last.replicas)
+		rest, values = value[len(last.text):], values+1+last.values
+	}
+	p.pos = len(p.buf) - len(rest)
+	p.count(values)
+	return last
+}
+
+// upToBrace guesses at the map that b starts with. A brace within a string misleads it, and then the text is neither
+// found nor remembered.
+func upToBrace(b []byte) []byte { return b[:bytes.IndexByte(b, '}')+1] }
 
 // learn parses the next map, and remembers it if text, which lies ahead in the buffer, turns out to be just that map.
 func (p *parser) learn(text []byte, b *assignment.Builder) *assignment.Replicas {

@@ -29,6 +29,7 @@ func (p *parser) release() {
 		clear(p.words)
 	}
 	p.seen.reset()
+	p.fields.reset()
 }
 
 // word returns text as a string that is shared within this parse. It is for instances and states, which repeat.

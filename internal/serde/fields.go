@@ -2,29 +2,39 @@ package serde
 
 // fieldList holds a record's simple fields until the whole record has proved good.
 type fieldList struct {
-	text []byte // keys and values, one after the other
-	ends []int  // of each of them
+	pairs  []fieldPair
+	copies []byte // backs the texts that do not lie in the input
 }
 
-func (l *fieldList) add(key, value []byte) {
-	l.text = append(append(l.text, key...), value...)
-	l.ends = append(l.ends, len(l.text)-len(value), len(l.text))
+type fieldPair struct{ key, value []byte }
+
+func (l *fieldList) copyOf(text []byte) []byte {
+	l.copies = append(l.copies, text...)
+	return l.copies[len(l.copies)-len(text) : len(l.copies) : len(l.copies)]
+}
+
+func (l *fieldList) reset() {
+	clear(l.pairs)
+	l.pairs, l.copies = reusable(l.pairs), reusable(l.copies)
 }
 
 // simpleFields calls each for the simple fields of a good record, and allocates nothing for a usual one.
 func (p *parser) simpleFields(data []byte, limits Limits, each func(key, value []byte)) error {
 	list, sawNull := &p.fields, false
-	defer func() { list.text, list.ends = reusable(list.text), reusable(list.ends) }()
 	p.start(data, limits)
+	list.reset()
 	err := p.record(func(f field) bool {
 		if f != simpleFields {
 			return false
 		}
-		list.text, list.ends = list.text[:0], list.ends[:0]
+		list.reset()
 		for ok := p.open('{'); ok && p.member(); {
 			value, present := p.scalar()
-			list.add(p.key, value)
+			list.pairs = append(list.pairs, fieldPair{list.copyOf(p.key), list.copyOf(value)})
 			sawNull = sawNull || !present
+			if !p.windowed {
+				p.usualFields()
+			}
 		}
 		return true
 	})
@@ -41,10 +51,28 @@ func (p *parser) simpleFields(data []byte, limits Limits, each func(key, value [
 		}
 		return nil
 	}
-	for i, start := 0, 0; i < len(list.ends); i += 2 {
-		middle, end := list.ends[i], list.ends[i+1]
-		each(list.text[start:middle:middle], list.text[middle:end:end])
-		start = end
+	for _, f := range list.pairs {
+		each(f.key, f.value)
 	}
 	return nil
+}
+
+// usualFields reads on for as long as fields have a usual key and a string that needs no unescaping.
+func (p *parser) usualFields() {
+	rest, pairs := p.buf[p.pos:], p.fields.pairs
+	for {
+		key, value, ok := usualKey(rest, p.limits.StringBytes)
+		if !ok || len(value) == 0 || value[0] != '"' {
+			break
+		}
+		value = value[1:]
+		n := plainRun(value)
+		if n == len(value) || value[n] != '"' || n > p.limits.StringBytes {
+			break
+		}
+		pairs, rest = append(pairs, fieldPair{key[:len(key):len(key)], value[:n:n]}), value[n+1:]
+	}
+	p.pos = len(p.buf) - len(rest)
+	p.count(len(pairs) - len(p.fields.pairs))
+	p.fields.pairs = pairs
 }

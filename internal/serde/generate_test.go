@@ -9,6 +9,17 @@ import (
 	"pgregory.net/rapid"
 )
 
+// usualRecord is spaced so that it takes the parsers' short cuts. Its longest strings, of 14 bytes, are read by them.
+const usualRecord = `{"id":"t","simpleFields":{"a":"1",
+    "b" : "2",
+    "c" : "fourteen bytes",
+    "b" : "\"3"},"mapFields":{"s":{"i":"A"},
+    "t" : {"j":"B"},
+    "u" : {"i":"A"},
+    "v" : {"i":"A"},
+    "fourteen bytes" : {"j":"B"},
+    "s" : {"j":"B"}}}`
+
 // author writes a valid record as no serializer would: any order, spacing and escaping, with duplicates, nulls,
 // numbers and unknown members.
 type author struct {

@@ -86,9 +86,9 @@ func (s *scanner) fits(length int) bool {
 func plainRun(b []byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	i := 0
-	for ; i+8 <= len(b); i += 8 {
+	for ; i < len(b)-7; i += 8 {
 		// A subtraction sets a byte's high bit where it borrows. That may spill upwards, but never below the first hit.
-		w := binary.LittleEndian.Uint64(b[i:])
+		w := binary.LittleEndian.Uint64(b[i : i+8 : len(b)])
 		if hits := (w | (w - ones*' ') | (w ^ ones*'"' - ones) | (w ^ ones*'\\' - ones)) & highs; hits != 0 {
 			return i + bits.TrailingZeros64(hits)/8
 		}
@@ -125,6 +125,9 @@ func (s *scanner) unquote(text []byte) []byte {
 		case c == '"':
 			s.pos++
 			return text
+		case c == '\\' && s.pos+1 < len(s.buf) && s.buf[s.pos+1] == '"': // JSON within JSON is full of these
+			text = append(text, '"')
+			s.pos += 2
 		case c == '\\':
 			text = s.unescape(text)
 		case c < ' ':

@@ -138,8 +138,8 @@ func (c *checker) check(t failer, data []byte, step int) *Record {
 		if err != nil {
 			t.Fatalf("%q: %v", data, err)
 		}
-		if back, err := Decode(written); err != nil || describe(back) != describe(got) {
-			t.Fatalf("%q was written as %q, which reads as %+v, %v", data, written, back, err)
+		if back := agree(t, &c.p, c.store, written, DefaultLimits()); back == nil || describe(back) != describe(got) {
+			t.Fatalf("%q was written as %q, which reads as %+v", data, written, back)
 		}
 	}
 	return got
@@ -156,6 +156,7 @@ func TestParsersAgreeWithEncodingJSON(t *testing.T) {
 		}
 		for range 5 {
 			c.check(t, damaged(t, data), step)
+			c.check(t, damaged(t, []byte(usualRecord)), step)
 		}
 	})
 }
@@ -165,7 +166,8 @@ func FuzzZnode(f *testing.F) {
 	for i, c := range cases {
 		f.Add(c.data, uint8(i%9))
 	}
-	c := checker{store: assignment.NewStore()}
+	f.Add([]byte(usualRecord), uint8(0))
+	var c checker
 	f.Fuzz(func(t *testing.T, data []byte, step uint8) {
 		// Each input starts from the same state, so that a finding can be replayed.
 		c.store = assignment.NewStore()
