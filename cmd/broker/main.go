@@ -54,6 +54,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newDemoCommand(),
+		newTaskQueuesCommand(),
 		newConfigCommand(),
 		newVersionCommand(),
 	)

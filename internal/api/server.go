@@ -17,6 +17,7 @@ import (
 	"pinot-router/internal/auth"
 	"pinot-router/internal/config"
 	"pinot-router/internal/routing"
+	"pinot-router/internal/taskqueue"
 )
 
 // Options give a Server what it serves. Router alone is required.
@@ -26,6 +27,8 @@ type Options struct {
 	Ready func() bool
 	// Config returns the settings in effect.
 	Config func() *config.Config
+	// TaskQueues returns the latest report on the task queues, if they are watched.
+	TaskQueues func() *taskqueue.Report
 
 	Logger   *zap.Logger
 	Registry *prometheus.Registry

@@ -78,6 +78,7 @@ func New(opts Options) (*Daemon, error) {
 		Logger:   d.log,
 		Registry: registry,
 	}
+	served.TaskQueues = d.addTaskQueues(registry)
 	d.api = api.New(served)
 	return d, nil
 }

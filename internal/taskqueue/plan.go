@@ -149,13 +149,13 @@ func (p *planner) heldBack() []HeldJob {
 func planCapacity(current int64, size int, s Settings) *CapacityChange {
 	want := s.Capacity
 	if want == -1 {
-		want = unlimited
+		want = Unlimited
 	}
 	if want == 0 || want == current {
 		return nil
 	}
 	change := &CapacityChange{From: current, To: want}
-	held := max(int64(size), min(s.MaxSize, unlimited))
+	held := max(int64(size), min(s.MaxSize, Unlimited))
 	least := held + max(held/10, 10)
 	roomier := want > current && want > int64(size)+1
 	if want < least && !roomier {

@@ -102,11 +102,11 @@ func TestCapacityIsRefusedWhereItWouldBlockTheQueue(t *testing.T) {
 		maxSize, capacity int64
 		want              string
 	}{
-		{500, 0, -1, 0, "none"}, {500, 0, -1, 500, "none"}, {unlimited, 0, -1, -1, "none"},
+		{500, 0, -1, 0, "none"}, {500, 0, -1, 500, "none"}, {Unlimited, 0, -1, -1, "none"},
 		{500, 499, -1, -1, "2147483647"}, {-1, 5, -1, -1, "2147483647"},
-		{unlimited, 0, -1, 1, "refused"}, {-1, 0, -1, 1, "refused"},
-		{unlimited, 1000, -1, 1099, "refused"}, {unlimited, 1000, -1, 1100, "1100"},
-		{unlimited, 5, 1000, 1000, "refused"}, {unlimited, 5, math.MaxInt64, 1000, "refused"},
+		{Unlimited, 0, -1, 1, "refused"}, {-1, 0, -1, 1, "refused"},
+		{Unlimited, 1000, -1, 1099, "refused"}, {Unlimited, 1000, -1, 1100, "1100"},
+		{Unlimited, 5, 1000, 1000, "refused"}, {Unlimited, 5, math.MaxInt64, 1000, "refused"},
 		{100, 99, -1, 105, "105"},
 	} {
 		got := "none"

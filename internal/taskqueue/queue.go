@@ -19,11 +19,12 @@ const (
 	leaderPath  = "/CONTROLLER/LEADER"
 	queuePrefix = "TaskQueue_"
 
-	// unlimited is the capacity that Helix stores for "no ceiling". A stored -1 blocks every enqueue.
-	unlimited = math.MaxInt32
 	// unknownStart sorts after every real start time.
 	unknownStart = math.MaxInt64
 )
+
+// Unlimited is the capacity that Helix stores for "no ceiling". A stored -1 blocks every enqueue.
+const Unlimited = math.MaxInt32
 
 func configPath(name string) string  { return configsDir + "/" + name }
 func contextDir(name string) string  { return contextsDir + "/" + name }
@@ -162,7 +163,7 @@ func parseConfig(name string, node zkwatch.Node) (*queue, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is %w: %w", configPath(name), errUnreadable, err)
 	}
-	q := &queue{name: name, config: config, configStat: node.Stat, capacity: unlimited}
+	q := &queue{name: name, config: config, configStat: node.Stat, capacity: Unlimited}
 	if n, err := strconv.ParseInt(config.Simple["capacity"], 10, 32); err == nil {
 		q.capacity = n
 	}

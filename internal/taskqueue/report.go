@@ -104,13 +104,10 @@ type CapacityChange struct {
 	Done    bool   `json:"done"`
 }
 
-// Unlimited reports whether the queue has no ceiling.
-func (r *QueueReport) Unlimited() bool { return r.Capacity == unlimited }
-
 // describe fills in the figures of q, which is nil for a queue that does not
 // exist or has never been readable.
 func (r *QueueReport) describe(q *queue, s Settings) {
-	r.States, r.Warnings, r.Capacity, r.OldestStartMs = map[State]int{}, []string{}, unlimited, 0
+	r.States, r.Warnings, r.Capacity, r.OldestStartMs = map[State]int{}, []string{}, Unlimited, 0
 	if q == nil {
 		return
 	}

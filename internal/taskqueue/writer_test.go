@@ -272,12 +272,12 @@ func setsCapacity(f *liveFixture) {
 	meanwhile(s, func() { f.setConfig(finished(3), nil) })
 	r := f.once(s, true)
 	contains(f, r.CapacityChange.Refused, "with 3 jobs")
-	equal(f, "capacity after the queue grew", r.Capacity, unlimited)
+	equal(f, "capacity after the queue grew", r.Capacity, Unlimited)
 
 	for _, step := range []struct {
 		setting string
 		want    int64
-	}{{"13", 13}, {"-1", unlimited}} {
+	}{{"13", 13}, {"-1", Unlimited}} {
 		f.configure(KeyCapacity, step.setting)
 		equal(f, "capacity", f.once(s, true).Capacity, step.want)
 		equal(f, "chain", f.chain(), "j1 j2 j3")

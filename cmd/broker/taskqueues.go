@@ -1,0 +1,273 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"pinot-router/internal/config"
+	"pinot-router/internal/daemon"
+	"pinot-router/internal/taskqueue"
+)
+
+func newTaskQueuesCommand() *cobra.Command {
+	var from remote
+	cmd := &cobra.Command{
+		Use:     "task-queues",
+		Short:   "Report on Helix's queues of minion tasks",
+		Example: "  broker task-queues --url http://router:8099",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			report, err := taskQueueReport(cmd.Context(), &from)
+			if err != nil {
+				return err
+			}
+			if from.json {
+				return printJSON(cmd.OutOrStdout(), report)
+			}
+			return printTaskQueues(cmd.OutOrStdout(), report)
+		},
+	}
+	from.addFlags(cmd)
+	cmd.AddCommand(newTrimCommand())
+	return cmd
+}
+
+func taskQueueReport(ctx context.Context, from *remote) (*taskqueue.Report, error) {
+	if from.snapshot != "" { // which spares loading the snapshot's tables
+		origin, err := daemon.FromSnapshot(from.snapshot)
+		if err != nil {
+			return nil, err
+		}
+		settings, err := config.Load(config.Sources{})
+		if err != nil {
+			return nil, err
+		}
+		return taskqueue.New(origin.Source, daemon.TaskQueueOptions(origin, settings)).Once(ctx, false)
+	}
+	c, err := from.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	report, err := get[taskqueue.Report](ctx, c, "/v1/task-queues", nil)
+	return &report, err
+}
+
+// trimFlags are the flags of task-queues trim, beside the config's.
+type trimFlags struct {
+	snapshot    string
+	maxSize     int
+	allow       []string
+	apply, json bool
+}
+
+func newTrimCommand() *cobra.Command {
+	var f trimFlags
+	cmd := &cobra.Command{
+		Use:   "trim",
+		Short: "Print which finished jobs would be deleted, and delete them with --apply",
+		Long: "Run one cycle of trimming, with no daemon. The limits are those of Pinot's cluster config unless they are set here.\n" +
+			"Nothing is changed without --apply, and an unfinished job is never deleted.",
+		Example: "  broker task-queues trim --zk-address zk:2181 --cluster-name PinotCluster --max-size 1000\n" +
+			"  broker task-queues trim --config broker.conf --allow completed-expiry,orphans --apply",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			service, err := f.service(cmd)
+			if err != nil {
+				return err
+			}
+			report, err := service.Once(cmd.Context(), f.apply)
+			if err != nil {
+				return err
+			}
+			if f.json {
+				err = printJSON(cmd.OutOrStdout(), report)
+			} else {
+				err = printTrim(cmd.OutOrStdout(), report, f.apply)
+			}
+			if err != nil || !f.apply {
+				return err
+			}
+			return trimFailure(report)
+		},
+	}
+	flags := cmd.Flags()
+	config.AddFlags(flags)
+	_ = errors.Join(flags.MarkHidden("listen"), flags.MarkHidden("data-dir"), flags.MarkHidden("log-level")) // a daemon's
+	flags.StringVar(&f.snapshot, "snapshot", "", "plan for a recorded cluster in this `FILE`")
+	flags.IntVar(&f.maxSize, "max-size", 0, "trim each queue down to `N` jobs (default: "+taskqueue.KeyMaxSize+")")
+	flags.StringSliceVar(&f.allow, "allow", nil, "the `ACTIONS` to plan, among "+actionNames()+" (default: trim, and what the config allows)")
+	flags.BoolVar(&f.apply, "apply", false, "carry out the plan")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	cmd.MarkFlagsMutuallyExclusive("snapshot", "zk-address")
+	cmd.MarkFlagsMutuallyExclusive("snapshot", "apply")
+	return cmd
+}
+
+func actions(a *taskqueue.Allow) map[string]*bool {
+	return map[string]*bool{
+		"trim": &a.Trim, "terminal-state-expiry": &a.TerminalExpiry, "completed-expiry": &a.CompletedExpiry,
+		"capacity": &a.Capacity, "orphans": &a.Orphans,
+	}
+}
+
+func actionNames() string {
+	return strings.Join(slices.Sorted(maps.Keys(actions(&taskqueue.Allow{}))), ", ")
+}
+
+func (f *trimFlags) service(cmd *cobra.Command) (*taskqueue.Service, error) {
+	settings, err := loadSettings(cmd)
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range settings.Warnings() {
+		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", printable(warning))
+	}
+	var origin daemon.Origin
+	if f.snapshot != "" {
+		origin, err = daemon.FromSnapshot(f.snapshot)
+	} else {
+		origin, err = daemon.FromZooKeeper(settings.Config(), zap.NewNop())
+	}
+	if err != nil {
+		return nil, err
+	}
+	opts := daemon.TaskQueueOptions(origin, settings)
+	if opts.Allow.Trim = true; cmd.Flags().Changed("allow") {
+		opts.Allow = taskqueue.Allow{}
+	}
+	for _, name := range f.allow {
+		allowed, ok := actions(&opts.Allow)[name]
+		if !ok {
+			return nil, fmt.Errorf("--allow has no action %q; there are %s", name, actionNames())
+		}
+		*allowed = true
+	}
+	if cmd.Flags().Changed("max-size") {
+		if f.maxSize <= 0 {
+			return nil, errors.New("--max-size must be positive")
+		}
+		overrides := map[string]string{}
+		maps.Copy(overrides, opts.Overrides())
+		overrides[taskqueue.KeyMaxSize] = strconv.Itoa(f.maxSize)
+		opts.Overrides = func() map[string]string { return overrides }
+	}
+	return taskqueue.New(origin.Source, opts), nil
+}
+
+// trimFailure is the error of an applied plan that was not carried out.
+func trimFailure(report *taskqueue.Report) error {
+	if report.Writer.Role == taskqueue.RoleBlocked {
+		return fmt.Errorf("cannot write: %s", printable(report.Writer.Detail))
+	}
+	for _, q := range report.Queues {
+		if q.Problem != "" && (len(q.Deletions) > 0 || q.CapacityChange != nil) {
+			return fmt.Errorf("%s: %s", printable(q.TaskType), printable(q.Problem))
+		}
+	}
+	return nil
+}
+
+func printTaskQueues(out io.Writer, report *taskqueue.Report) error {
+	if len(report.Queues) == 0 {
+		fmt.Fprintln(out, "There are no task queues.")
+	} else {
+		table := newColumns(out, "TASK TYPE", "JOBS", "ORPHANS", "CAPACITY", "DELETED", "STATES")
+		for _, q := range report.Queues {
+			var states []string
+			for _, state := range taskqueue.States() {
+				if n := q.States[state]; n > 0 {
+					states = append(states, fmt.Sprintf("%d %s", n, state))
+				}
+			}
+			table.row(q.TaskType, strconv.Itoa(q.Jobs), strconv.Itoa(q.Orphans), capacityText(q.Capacity),
+				strconv.Itoa(q.DeletedTotal), strings.Join(states, ", "))
+		}
+		if err := table.Flush(); err != nil {
+			return err
+		}
+	}
+	note := func(kind, text string) { fmt.Fprintf(out, "%s: %s\n", kind, printable(text)) }
+	if report.Stale {
+		note("stale", "last read at "+timeText(report.CheckedAtMs)+": "+report.Error)
+	}
+	if w := report.Writer; w.Detail != "" {
+		note("writer", string(w.Role)+": "+w.Detail)
+	}
+	for _, p := range report.SettingProblems {
+		note("warning", fmt.Sprintf("%s = %q: %s", p.Key, p.Value, p.Reason))
+	}
+	for _, q := range report.Queues {
+		for _, warning := range q.Warnings {
+			note("warning", q.TaskType+": "+warning)
+		}
+		if q.Problem != "" {
+			note("problem", q.TaskType+": "+q.Problem)
+		}
+		for _, held := range q.HeldBack {
+			note("held back", held.Job+": "+held.Reason)
+		}
+	}
+	return nil
+}
+
+func printTrim(out io.Writer, report *taskqueue.Report, applied bool) error {
+	verb := func(done bool, action, past string) string {
+		switch {
+		case done:
+			return past
+		case applied:
+			return "did not " + action
+		}
+		return "would " + action
+	}
+	table, changes, capped := newColumns(out), 0, false
+	for _, q := range report.Queues {
+		for _, d := range q.Deletions {
+			table.row(verb(d.Done, "delete", "deleted"), d.Job, string(d.State), timeText(d.EndTimeMs), string(d.Reason))
+			changes++
+		}
+		if c := q.CapacityChange; c != nil && c.Refused == "" {
+			table.row(verb(c.Done, "set", "set"), fmt.Sprintf("the capacity of %s from %s to %s", q.TaskType, capacityText(c.From), capacityText(c.To)))
+			changes++
+		}
+		capped = capped || int64(len(q.Deletions)) == report.Settings.MaxDeletes
+	}
+	if changes > 0 {
+		table.row()
+	}
+	if err := errors.Join(table.Flush(), printTaskQueues(out, report)); err != nil {
+		return err
+	}
+	if capped {
+		fmt.Fprintf(out, "One run deletes at most %d jobs per queue (%s).\n", report.Settings.MaxDeletes, taskqueue.KeyMaxDeletes)
+	}
+	switch {
+	case changes == 0 && report.Allow.Trim && report.Settings.MaxSize <= 0:
+		fmt.Fprintf(out, "Nothing to do. No maximum size is set: pass --max-size, or set %s.\n", taskqueue.KeyMaxSize)
+	case changes == 0:
+		fmt.Fprintln(out, "Nothing to do.")
+	case !applied:
+		fmt.Fprintln(out, "Nothing was changed. Pass --apply to carry out this plan.")
+	}
+	return nil
+}
+
+func capacityText(capacity int64) string {
+	if capacity == taskqueue.Unlimited {
+		return "unlimited"
+	}
+	return strconv.FormatInt(capacity, 10)
+}
+
+func timeText(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }
