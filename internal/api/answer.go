@@ -29,13 +29,11 @@ func (s *Server) writeRoutes(w http.ResponseWriter, r *request, routes []routing
 		size, pruned, unavailable = size+routes[i].Size(), pruned+routes[i].Pruned, unavailable+routes[i].Unavailable.Len()
 	}
 	if size >= s.opts.Config().Limits.LargeAnswerSize {
-		select {
-		case s.large <- struct{}{}:
-			defer func() { <-s.large }()
-		default:
-			return statusf(http.StatusTooManyRequests,
-				"%d large answers are being written already (pinot.router.limits.largeAnswers); try again", cap(s.large))
+		release, err := s.admitLarge()
+		if err != nil {
+			return err
 		}
+		defer release()
 	}
 	s.metrics.kept.Add(float64(size))
 	s.metrics.pruned.Add(float64(pruned))
@@ -47,4 +45,15 @@ func (s *Server) writeRoutes(w http.ResponseWriter, r *request, routes []routing
 	body(out)
 	out.close()
 	return nil
+}
+
+// admitLarge takes one of the places for answers whose cost grows with a table, or refuses at once.
+func (s *Server) admitLarge() (release func(), err error) {
+	select {
+	case s.large <- struct{}{}:
+		return func() { <-s.large }, nil
+	default:
+		return nil, statusf(http.StatusTooManyRequests,
+			"%d large answers are under way already (pinot.router.limits.largeAnswers); try again", cap(s.large))
+	}
 }

@@ -109,12 +109,8 @@ func writeAnswer(out *stream, answer *routing.Answer) {
 		out.raw("}")
 	}
 	if len(answer.Disabled) > 0 {
-		out.raw(`,"disabledTables":[`)
-		for i, table := range answer.Disabled {
-			out.comma(i)
-			out.string(table)
-		}
-		out.raw("]")
+		out.raw(`,"disabledTables":`)
+		out.strings(answer.Disabled)
 	}
 	out.raw(`,"stale":`)
 	out.raw(strconv.FormatBool(answer.Stale.Is()))

@@ -23,6 +23,7 @@ func (s *Server) routes() []route {
 		{"GET /debug/timeBoundary/{table}", s.debugBoundary, perTable},
 
 		{"POST /v1/route", s.route, perTable},
+		{"GET /v1/tables/{table}/partitions", s.partitions, perTable},
 		{"GET /v1/task-queues", s.taskQueues, wholeCluster},
 
 		{"/", s.unknownRoute, perTable},

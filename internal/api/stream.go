@@ -124,6 +124,15 @@ func (s *stream) string(text string) {
 	s.buf = append(append(append(s.buf, '"'), text...), '"')
 }
 
+func (s *stream) strings(texts []string) {
+	s.raw("[")
+	for i, text := range texts {
+		s.comma(i)
+		s.string(text)
+	}
+	s.raw("]")
+}
+
 func (s *stream) segments(segments routing.Segments) {
 	s.raw("[")
 	i := 0

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"pinot-router/internal/serde"
@@ -100,4 +102,12 @@ func (s *Schema) ColumnName(name string, ignoreCase bool) (string, bool) {
 	}
 	spelled, ok := s.folded[strings.ToLower(name)]
 	return spelled, ok
+}
+
+// Columns lists the columns by name. The receiver may be nil.
+func (s *Schema) Columns() []Column {
+	if s == nil {
+		return nil
+	}
+	return slices.SortedFunc(maps.Values(s.columns), func(a, b Column) int { return strings.Compare(a.Name, b.Name) })
 }

@@ -224,7 +224,7 @@ func (v View) routeTable(m member, filter *query.Expr, options *query.Options, r
 		return TableRoute{}, errorf(Unroutable, "table %s cannot be routed: %w", s.Name(), s.def.unroutable)
 	}
 	plan, err := s.def.rules.Plan(filter, mode)
-	if err != nil {
+	if err != nil && s.Routed() > 0 { // Pinot runs no pruner on a table with no segments
 		return TableRoute{}, &Error{BadLiteral, err}
 	}
 	if s.def.byGroup() && options.ReplicaGroupsErr != nil { // no other selector reads that option
