@@ -29,8 +29,8 @@ func (s *Server) SecureAddr() string { return loopback(s.securePort) }
 func (s *Server) Certificates() *Certificates { return s.certificates }
 
 // secure makes an authority for this server alone, and returns the lines of zoo.cfg that use it.
-func (s *Server) secure() (config []string, err error) {
-	if s.securePort, err = freePort(); err != nil {
+func (s *Server) secure(free *ports) (config []string, err error) {
+	if s.securePort, err = free.next(); err != nil {
 		return nil, err
 	}
 	authority, err := issue("authority", nil)

@@ -48,13 +48,14 @@ func LaunchEnsemble(options ...Option) (*Ensemble, error) {
 }
 
 func (e *Ensemble) prepare(options []Option) (err error) {
-	var ports [2 * ensembleSize]int
-	for i := range ports {
-		if ports[i], err = freePort(); err != nil {
+	free := newPorts()
+	var peerPorts [2 * ensembleSize]int
+	for i := range peerPorts {
+		if peerPorts[i], err = free.next(); err != nil {
 			return err
 		}
 	}
-	quorum, election := ports[:ensembleSize], ports[ensembleSize:]
+	quorum, election := peerPorts[:ensembleSize], peerPorts[ensembleSize:]
 	for me := range ensembleSize {
 		settings := newSettings(options)
 		for peer := range ensembleSize {
@@ -69,7 +70,7 @@ func (e *Ensemble) prepare(options []Option) (err error) {
 			}
 			settings.config = append(settings.config, fmt.Sprintf("server.%d=%s:%d", peer+1, address, election[peer]))
 		}
-		s, err := prepare(settings)
+		s, err := prepare(settings, free)
 		if err != nil {
 			return err
 		}

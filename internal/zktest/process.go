@@ -66,13 +66,18 @@ func spawn(command []string, logFile string) (*process, error) {
 	return p, nil
 }
 
-// freePort picks from below the range of ephemeral ports, where no outgoing connection takes it while a server is down.
-func freePort() (port int, err error) {
+// ports hands out free ports, none twice. They lie below the ephemeral range, where no outgoing connection takes one
+// while its server is down.
+type ports struct{ last int }
+
+func newPorts() *ports { return &ports{last: 20000 + rand.N(12000)} }
+
+func (p *ports) next() (port int, err error) {
 	for range 100 {
-		port = 20000 + rand.N(12000)
+		p.last++
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", loopback(port)); err == nil {
-			return port, listener.Close()
+		if listener, err = net.Listen("tcp", loopback(p.last)); err == nil {
+			return p.last, listener.Close()
 		}
 	}
 	return 0, fmt.Errorf("find a free port: %w", err)

@@ -40,7 +40,7 @@ func Start(tb testing.TB, options ...Option) *Server {
 
 // Launch is [Start] without a test.
 func Launch(options ...Option) (*Server, error) {
-	s, err := prepare(newSettings(options))
+	s, err := prepare(newSettings(options), newPorts())
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Launch(options ...Option) (*Server, error) {
 }
 
 // prepare writes a server's files.
-func prepare(settings settings) (*Server, error) {
+func prepare(settings settings, free *ports) (*Server, error) {
 	java, err := findJava()
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func prepare(settings settings) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{}
-	if s.port, err = freePort(); err != nil {
+	if s.port, err = free.next(); err != nil {
 		return nil, err
 	}
 	if s.dir, err = os.MkdirTemp("", "zktest-"); err != nil {
@@ -74,7 +74,7 @@ func prepare(settings settings) (*Server, error) {
 	config := slices.Concat(settings.config, []string{"dataDir=" + s.dir, "clientPort=" + strconv.Itoa(s.port)})
 	if settings.secure {
 		var lines []string
-		lines, err = s.secure()
+		lines, err = s.secure(free)
 		config = append(config, lines...)
 	}
 	if err == nil {

@@ -2,6 +2,7 @@ package zkwatch_test
 
 import (
 	"sync"
+	"syscall"
 	"testing"
 
 	"pinot-router/internal/zktest"
@@ -26,9 +27,11 @@ func BenchmarkReads(b *testing.B) {
 	run := func(name string, read func() error) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
+			start := processorTime(b)
 			for b.Loop() {
 				must(b, read())
 			}
+			b.ReportMetric(float64(processorTime(b)-start)/float64(b.N), "client-cpu-ns/op")
 		})
 	}
 	concurrently := func(get func(string) error) error {
@@ -53,6 +56,12 @@ func BenchmarkReads(b *testing.B) {
 	run("large/library", func() error { return libraryGet(large) })
 	run("concurrent/link", func() error { return concurrently(linkGet) })
 	run("concurrent/library", func() error { return concurrently(libraryGet) })
+}
+
+func processorTime(b *testing.B) int64 {
+	var usage syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return usage.Utime.Nano() + usage.Stime.Nano()
 }
 
 func BenchmarkReadSnapshot(b *testing.B) {

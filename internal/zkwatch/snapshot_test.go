@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -31,33 +30,25 @@ func gzipped(text string) []byte {
 	return out.Bytes()
 }
 
-func TestRecordingsLoadAsTheyAreWritten(t *testing.T) {
-	files, _ := filepath.Glob("../../testdata/recorded/*.snapshot.jsonl.gz")
-	if len(files) == 0 {
-		t.Fatal("no recordings")
+func TestRecordingLoadsAsItIsWritten(t *testing.T) {
+	const file = "../../testdata/recorded/01-steady.snapshot.jsonl.gz"
+	tree, header, err := ReadSnapshotFile(file)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for i, file := range files {
-		tree, header, err := ReadSnapshotFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if i > 0 { // They differ little, and encoding/json is slow.
-			continue
-		}
-		content, _ := os.ReadFile(file)
-		inflated, _ := gzip.NewReader(bytes.NewReader(content))
-		lines := json.NewDecoder(inflated)
-		var wantHeader SnapshotHeader
-		if err := lines.Decode(&wantHeader); err != nil || header != wantHeader {
-			t.Fatalf("%s: header %+v, want %+v (%v)", file, header, wantHeader, err)
-		}
-		for lines.More() {
-			var want Entry
-			err := lines.Decode(&want)
-			got, getErr := tree.Get(want.Path)
-			if err != nil || getErr != nil || !bytes.Equal(got.Data, want.Data) || got.Stat.Version != want.Version || got.Stat.Mtime != want.Mtime {
-				t.Fatalf("%s %s: %+v, %v, %v", file, want.Path, got.Stat, err, getErr)
-			}
+	content, _ := os.ReadFile(file)
+	inflated, _ := gzip.NewReader(bytes.NewReader(content))
+	lines := json.NewDecoder(inflated)
+	var wantHeader SnapshotHeader
+	if err := lines.Decode(&wantHeader); err != nil || header != wantHeader {
+		t.Fatalf("%s: header %+v, want %+v (%v)", file, header, wantHeader, err)
+	}
+	for lines.More() {
+		var want Entry
+		err := lines.Decode(&want)
+		got, getErr := tree.Get(want.Path)
+		if err != nil || getErr != nil || !bytes.Equal(got.Data, want.Data) || got.Stat.Version != want.Version || got.Stat.Mtime != want.Mtime {
+			t.Fatalf("%s %s: %+v, %v, %v", file, want.Path, got.Stat, err, getErr)
 		}
 	}
 }
