@@ -1,0 +1,111 @@
+//go:build interop
+
+package taskqueue
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pinot-router/interop/jvm"
+)
+
+// helix is one cluster of peer.TaskCluster, with one queue.
+type helix struct {
+	*testing.T
+	java          *jvm.Process
+	address, name string
+	binary        string
+}
+
+// view is the queue as Helix's TaskDriver reads it.
+type view struct {
+	States                   map[string]string
+	Runs                     map[string]int
+	Capacity                 int
+	Leader                   string
+	Chain, Configs, Contexts []string
+}
+
+func (h *helix) try(result any, op string, args ...any) error {
+	return h.java.Call(map[string]any{"cluster": h.name, "op": op, "args": append([]any{}, args...)}, result)
+}
+
+func (h *helix) do(op string, args ...any) {
+	h.Helper()
+	h.must(h.try(nil, op, args...))
+}
+
+func (h *helix) must(err error) {
+	h.Helper()
+	if err != nil {
+		h.Fatal(err)
+	}
+}
+
+func (h *helix) read() (v view) {
+	h.Helper()
+	h.must(h.try(&v, "read"))
+	return v
+}
+
+func (h *helix) configure(key string, value any) { h.do("configure", "controller.task."+key, value) }
+
+func (h *helix) await(what string, holds func() bool) {
+	h.Helper()
+	patience := 5 * time.Minute
+	if testing.Short() {
+		patience = time.Minute
+	}
+	poll, deadline := time.NewTicker(100*time.Millisecond), time.After(patience)
+	defer poll.Stop()
+	for !holds() {
+		select {
+		case <-poll.C:
+		case <-deadline:
+			h.Fatalf("timed out waiting until %s; the queue: %.3000s", what, fmt.Sprintf("%+v", h.read()))
+		}
+	}
+}
+
+// awaitChain also waits until Helix has pruned its states, and no config or context is left over.
+func (h *helix) awaitChain(want string) {
+	h.Helper()
+	h.await("the queue is ["+want+"]", func() bool {
+		v := h.read()
+		return strings.Join(v.Chain, " ") == want && v.tidy()
+	})
+}
+
+func (v view) tidy() bool {
+	return sameSet(v.Configs, v.Chain) && sameSet(v.Contexts, v.Chain) && len(v.States) == len(v.Chain)
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
+
+// run enqueues jobs and waits until each is in the state.
+func (h *helix) run(state string, jobs ...string) {
+	h.Helper()
+	for _, job := range jobs {
+		h.do("enqueue", job)
+	}
+	h.await(strings.Join(jobs, " ")+" are "+state, func() bool {
+		v := h.read()
+		return !slices.ContainsFunc(jobs, func(job string) bool { return v.States[job] != state || state != "TIMED_OUT" && v.Runs[job] == 0 })
+	})
+}
+
+// finish shows that the queue still works, and that no job ever ran twice.
+func (h *helix) finish() {
+	h.Helper()
+	h.run("COMPLETED", "afterwards")
+	for job, runs := range h.read().Runs {
+		if runs != 1 {
+			h.Errorf("job %s ran %d times", job, runs)
+		}
+	}
+}
