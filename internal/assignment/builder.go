@@ -7,10 +7,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// drainAt is how many segments are queued between drains: enough that what a drain leaves behind is a small share,
-// and few enough to stay in the processor's cache.
-const drainAt = 4 * maxChunk
-
 // Draft is a finished record that is not yet part of a Table.
 type Draft struct {
 	store  *Store
@@ -27,19 +23,18 @@ func (d *Draft) Len() int { return d.record.length }
 func (d *Draft) Checksum() uint64 { return d.record.checksum }
 
 // Builder makes the next version of one record, from segments in any order. Name order is the fast path: there a run
-// that equals the previous version costs a comparison of bytes, and keeps its chunk.
-//
-// Segments are queued and compared a chunk at a time, because in an old table the ids are scattered over the name
-// pages, and one by one each would wait for a cache miss.
+// that equals the previous version keeps its chunk.
 type Builder struct {
 	store      *Store
 	base       *Table
 	kind       Kind
 	own, other cursor // in the two records of base, not past the next segment
-	queue      queue
+	queue      queue  // the segments of the chunk that is being filled
+	expected   []Segment
 	unsorted   bool // a name came out of order, so the rest stays queued for Finish to sort
 	chunks     []*chunk
 	fresh      []int
+	touched    byte // only keeps the compiler from dropping the reads in expect
 }
 
 // Builder starts the next version of a record.
@@ -91,18 +86,68 @@ func (b *Builder) AddString(name string, replicas *Replicas) {
 }
 
 func (b *Builder) added(replicas *Replicas) {
-	b.queue.entries = append(b.queue.entries, queued{len(b.queue.text), replicas})
-	if len(b.queue.entries) >= drainAt && !b.unsorted {
-		b.drain(maxChunk)
+	q := &b.queue
+	q.entries = append(q.entries, queued{len(q.text), replicas})
+	if n := len(q.entries); !b.unsorted && (n == maxChunk || xxhash.Sum64String(q.name(n-1))%cutOdds == 0) {
+		b.endChunk(true)
+	}
+}
+
+// Segment is a name and its map.
+type Segment struct {
+	Name     string
+	Replicas *Replicas
+}
+
+// Expected returns the segments that come next if the record goes on as its previous version did, or nil if that is
+// not known. A parser can then compare its input with them, which is much cheaper than reading it, and call Confirm.
+// The names are printable ASCII with no quote or backslash, so they look the same in JSON. The slice is valid until
+// the next call.
+func (b *Builder) Expected() []Segment {
+	if len(b.queue.entries) > 0 {
+		return nil
+	}
+	return b.expect()
+}
+
+func (b *Builder) expect() []Segment {
+	if b.own.done() || b.own.i != 0 || !b.own.chunks[0].literal {
+		return nil
+	}
+	c, names := b.own.chunks[0], b.base.names
+	expected := slices.Grow(b.expected[:0], maxChunk)[:len(c.ids)]
+	// In an old table the ids are scattered over the name pages. Touching the names in a tight loop lets the processor
+	// fetch many at once, where the parser would wait for each in turn.
+	var touched byte
+	for i, id := range c.ids {
+		name := names.at(id)
+		expected[i] = Segment{name, c.replicas(i)}
+		if name != "" {
+			touched += name[0] + name[len(name)-1]
+		}
+	}
+	b.expected, b.touched = expected, touched
+	return expected
+}
+
+// Confirm adds the first n of the segments that Expected has just returned.
+func (b *Builder) Confirm(n int) {
+	if c := b.own.chunks[0]; n == len(c.ids) && c.closed {
+		b.own.nextChunk()
+		b.append(c)
+		return
+	}
+	for _, s := range b.expected[:n] {
+		b.AddString(s.Name, s.Replicas)
 	}
 }
 
 // Finish returns the record. The Builder must not be used afterwards.
 func (b *Builder) Finish(stat Stat, simple map[string]string) *Draft {
-	b.drain(0)
+	b.endChunk(false)
 	if b.unsorted {
 		b.sort()
-		b.drain(0)
+		b.endChunk(false)
 	}
 	r := &Record{chunks: b.chunks, stat: stat, simple: b.base.records[b.kind].simple}
 	if !maps.Equal(r.simple, simple) {
@@ -118,114 +163,97 @@ func (b *Builder) Finish(stat Stat, simple map[string]string) *Draft {
 	return &Draft{store: b.store, base: b.base, kind: b.kind, record: r, fresh: b.fresh}
 }
 
-// drain turns queued segments into chunks until no more than leave are left. While more may come, leave is a whole
-// chunk, so that no chunk ends for want of input.
-func (b *Builder) drain(leave int) {
-	from := 0
-	for len(b.queue.entries)-from > leave && !b.unsorted {
-		if !b.follows(b.queue.name(from)) {
-			b.unsorted = true
-			break
-		}
-		c := b.keep(from)
-		if c == nil {
-			if c = b.cut(from); c == nil {
-				b.unsorted = true
-				break
-			}
-			b.fresh = append(b.fresh, len(b.chunks))
-		}
-		if b.chunks == nil {
-			n := len(b.base.records[b.kind].chunks)
-			b.chunks = make([]*chunk, 0, n+n/64+1)
-		}
-		b.chunks = append(b.chunks, c)
-		from += len(c.ids)
+// endChunk turns the queue into a chunk, unless its names turn out to be out of order.
+func (b *Builder) endChunk(closed bool) {
+	if len(b.queue.entries) == 0 || b.unsorted {
+		return
 	}
-	b.queue.drop(from)
+	if b.unsorted = !b.inOrder(); b.unsorted {
+		return
+	}
+	c := b.keep()
+	if c == nil {
+		c = b.cut(closed)
+		b.fresh = append(b.fresh, len(b.chunks))
+	}
+	b.append(c)
+	b.queue.text, b.queue.entries = b.queue.text[:0], b.queue.entries[:0]
 }
 
-// follows reports whether name comes after everything that is in chunks.
-func (b *Builder) follows(name string) bool {
+func (b *Builder) append(c *chunk) {
+	if b.chunks == nil {
+		n := len(b.base.records[b.kind].chunks)
+		b.chunks = make([]*chunk, 0, n+n/64+1)
+	}
+	b.chunks = append(b.chunks, c)
+}
+
+// inOrder reports whether the queue's names rise, starting above everything that is in chunks.
+func (b *Builder) inOrder() bool {
+	for i := 1; i < len(b.queue.entries); i++ {
+		if Compare(b.queue.name(i-1), b.queue.name(i)) >= 0 {
+			return false
+		}
+	}
 	if len(b.chunks) == 0 {
 		return true
 	}
 	last := b.chunks[len(b.chunks)-1]
-	return Compare(last.name(b.base.names, len(last.ids)-1), name) < 0
+	return Compare(last.name(b.base.names, len(last.ids)-1), b.queue.name(0)) < 0
 }
 
-// keep returns the previous version's chunk if the queue repeats it, starting at from.
-func (b *Builder) keep(from int) *chunk {
-	if !b.own.seek(b.queue.name(from)) || b.own.i != 0 {
+// keep returns the previous version's chunk if the queue repeats it.
+func (b *Builder) keep() *chunk {
+	if !b.own.seek(b.queue.name(0)) || b.own.i != 0 || len(b.own.chunks[0].ids) != len(b.queue.entries) {
 		return nil
 	}
-	c, entries := b.own.chunks[0], b.queue.entries[from:]
-	if len(entries) < len(c.ids) || len(entries) > len(c.ids) && !c.closed {
-		return nil
-	}
-	// The first loop makes no calls, so the processor can fetch many scattered names at once.
-	var expected [maxChunk]string
-	names, text, start := b.base.names, b.queue.text, b.queue.start(from)
-	for i, id := range c.ids {
-		e, name := entries[i], names.at(id)
-		if e.replicas != c.replicas(i) || e.end-start != len(name) ||
-			name != "" && (name[0] != text[start] || name[len(name)-1] != text[e.end-1]) {
+	c := b.own.chunks[0]
+	for i, e := range b.queue.entries {
+		if e.replicas != c.replicas(i) || b.queue.name(i) != b.base.names.at(c.ids[i]) {
 			return nil
 		}
-		expected[i], start = name, e.end
-	}
-	start = b.queue.start(from)
-	for _, name := range expected[:len(c.ids)] {
-		if string(text[start:start+len(name)]) != name {
-			return nil
-		}
-		start += len(name)
 	}
 	b.own.nextChunk()
 	return c
 }
 
-// cut makes a new chunk from the queue, starting at from. It returns nil if the names are out of order.
-func (b *Builder) cut(from int) *chunk {
+// cut makes a new chunk from the queue.
+func (b *Builder) cut(closed bool) *chunk {
 	var (
-		c        chunk
-		ids      [maxChunk]ID
-		which    [maxChunk]uint8
-		unnamed  [maxChunk]string
-		palette  = make([]*Replicas, 0, maxChunk)
-		previous string
-		n        int
+		n       = len(b.queue.entries)
+		c       = &chunk{ids: make([]ID, n), closed: closed, literal: literal(b.queue.text)}
+		which   [maxChunk]uint8
+		unnamed [maxChunk]string
+		palette = make([]*Replicas, 0, maxChunk)
 	)
-	for ; !c.closed && from+n < len(b.queue.entries); n++ {
-		name, replicas := b.queue.name(from+n), b.queue.entries[from+n].replicas
-		if n > 0 && Compare(previous, name) >= 0 {
-			return nil
-		}
-		previous = name
+	for i, e := range b.queue.entries {
+		name := b.queue.name(i)
 		switch {
 		case b.own.seek(name):
-			ids[n] = b.own.id()
+			c.ids[i] = b.own.id()
 			b.own.next()
 		case b.other.seek(name):
-			ids[n] = b.other.id()
+			c.ids[i] = b.other.id()
 			b.other.next()
 		default:
-			ids[n], unnamed[n] = noID, name
+			c.ids[i], unnamed[i] = noID, name
 		}
-		at := slices.Index(palette, replicas)
+		at := slices.Index(palette, e.replicas)
 		if at < 0 {
-			at, palette = len(palette), append(palette, replicas)
+			at, palette = len(palette), append(palette, e.replicas)
 		}
-		which[n] = uint8(at)
-		hash := xxhash.Sum64String(name)
-		c.sum += pairHash(hash, replicas.hash)
-		c.closed = hash%cutOdds == 0 || n+1 == maxChunk
+		which[i] = uint8(at)
+		c.sum += pairHash(xxhash.Sum64String(name), e.replicas.hash)
 	}
-	c.ids, c.palette, c.unnamed = exact(ids[:n]), exact(palette), pack(unnamed[:n])
+	c.palette, c.unnamed = exact(palette), pack(unnamed[:n])
 	if len(palette) > 1 {
 		c.which = exact(which[:n])
 	}
-	return &c
+	return c
+}
+
+func literal(text []byte) bool {
+	return !slices.ContainsFunc(text, func(c byte) bool { return c-' ' > '~'-' ' || c == '"' || c == '\\' })
 }
 
 // exact copies a slice in a way that lets the original stay on the stack.

@@ -17,6 +17,7 @@ type chunk struct {
 	palette []*Replicas // in order of first use, so equal chunks have equal fields
 	sum     uint64      // of the entries' hashes
 	closed  bool        // it ends by the rule, and not merely because the record does
+	literal bool        // its names are fit for Builder.Expected
 	unnamed *packed     // before Commit: the names at the positions that hold noID
 }
 
@@ -71,8 +72,8 @@ func (c *cursor) seek(name string) bool {
 		if c.done() {
 			return false
 		}
-		if order := Compare(c.name(), name); order >= 0 {
-			return order == 0
+		if here := c.name(); here == name || Compare(here, name) > 0 {
+			return here == name
 		}
 		c.next()
 	}

@@ -30,16 +30,6 @@ func (q *queue) name(i int) string {
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
 
-// drop removes the first n entries.
-func (q *queue) drop(n int) {
-	start := q.start(n)
-	q.text = q.text[:copy(q.text, q.text[start:])]
-	q.entries = q.entries[:copy(q.entries, q.entries[n:])]
-	for i := range q.entries {
-		q.entries[i].end -= start
-	}
-}
-
 // sorted returns the indexes of the entries in name order, and of several with one name only the last.
 func (q *queue) sorted() []int {
 	order := make([]int, len(q.entries))

@@ -37,11 +37,25 @@ func (m model) entries() []entry {
 
 func build(s *Store, kind Kind, entries []entry) *Draft {
 	b, known := s.Builder(kind), map[int]*Replicas{}
-	for _, e := range entries {
+	segment := func(i int) Segment {
+		e := entries[i]
 		if known[e.n] == nil {
 			known[e.n] = b.Replicas(listFor(e.n))
 		}
-		b.Add([]byte(e.name), known[e.n])
+		return Segment{e.name, known[e.n]}
+	}
+	for i := 0; i < len(entries); {
+		n := 0
+		if expected := b.Expected(); expected != nil && i%3 > 0 { // a parser need not ask
+			for n < len(expected) && i+n < len(entries) && expected[n] == segment(i+n) {
+				n++
+			}
+			b.Confirm(n)
+		}
+		if i += n; n == 0 {
+			b.Add([]byte(entries[i].name), segment(i).Replicas)
+			i++
+		}
 	}
 	return b.Finish(Stat{}, nil)
 }

@@ -27,11 +27,12 @@ func (p *parser) compact(data []byte, limits Limits, stat assignment.Stat, b *as
 	return b.Finish(stat, simple), nil
 }
 
+// A map that straddles the end of the window is parsed again. Looking this far ahead makes that rare.
+const lookahead = 2 << 10
+
 // segments reads mapFields. Nine tenths of the text are instance-state maps, of which a table has few distinct ones,
 // so a map is recognised by its bytes and parsed only the first time.
 func (p *parser) segments(b *assignment.Builder) {
-	// A map that straddles the end of the window is parsed again. Looking ahead makes that rare.
-	const lookahead = 2 << 10
 	var (
 		last seenMap
 		name []byte
@@ -72,28 +73,58 @@ func usualKey(b []byte, limit int) (key, rest []byte, ok bool) {
 	return b[:n], b[n+len(usualColon):], true
 }
 
-// usualSegments reads on for as long as segments have a usual key and a map that was seen before, and lie within the
-// buffer. It takes and returns the latest map.
+// usualSegments reads on for as long as segments have a usual key and a map that was seen before.
+// It takes and returns the latest map.
 func (p *parser) usualSegments(b *assignment.Builder, last seenMap) seenMap {
-	rest, values := p.buf[p.pos:], 0
 	for {
-		name, value, ok := usualKey(rest, p.limits.StringBytes)
-		if !ok {
-			break
-		}
-		if !bytes.HasPrefix(value, last.text) {
-			found := p.seen.find(upToBrace(value))
-			if found.replicas == nil {
-				break
+		if expected := b.Expected(); expected != nil {
+			n := p.confirm(expected, &last)
+			if b.Confirm(n); n == len(expected) {
+				continue
 			}
-			last = found
+		}
+		p.need(lookahead)
+		name, value, ok := usualKey(p.buf[p.pos:], p.limits.StringBytes)
+		if !ok || !bytes.HasPrefix(value, last.text) && !p.recognise(value, &last) {
+			return last
 		}
 		b.Add(name, last.replicas)
-		rest, values = value[len(last.text):], values+1+last.values
+		p.pos = len(p.buf) - len(value) + len(last.text)
+		p.count(1 + last.values)
 	}
-	p.pos = len(p.buf) - len(rest)
-	p.count(values)
-	return last
+}
+
+// confirm passes over as many of the expected segments as come next in the usual form, and returns their number.
+// Nearly all of a changed znode goes through this loop, which only compares bytes.
+func (p *parser) confirm(expected []assignment.Segment, last *seenMap) int {
+	for i, e := range expected {
+		p.need(lookahead)
+		rest, nameEnd := p.buf[p.pos:], len(usualLead)+len(e.Name)
+		if len(rest) < nameEnd+len(usualColon) || string(rest[:len(usualLead)]) != usualLead ||
+			string(rest[nameEnd:][:len(usualColon)]) != usualColon ||
+			string(rest[len(usualLead):nameEnd]) != e.Name || len(e.Name) > p.limits.StringBytes {
+			return i
+		}
+		value := rest[nameEnd+len(usualColon):]
+		if (last.replicas != e.Replicas || !bytes.HasPrefix(value, last.text)) &&
+			(!p.recognise(value, last) || last.replicas != e.Replicas) {
+			return i
+		}
+		p.pos += nameEnd + len(usualColon) + len(last.text)
+		if p.values += 1 + last.values; p.values > p.limits.Values {
+			p.count(0)
+		}
+	}
+	return len(expected)
+}
+
+// recognise sets last to the map that b starts with, if that was seen before.
+func (p *parser) recognise(b []byte, last *seenMap) bool {
+	found := p.seen.find(upToBrace(b))
+	if found.replicas != nil {
+		*last = found
+	}
+	return found.replicas != nil
 }
 
 // upToBrace guesses at the map that b starts with. A brace within a string misleads it, and then the text is neither

@@ -64,6 +64,41 @@ func TestRecordsLargerThanTheWindowAndTheMapCache(t *testing.T) {
 	}
 }
 
+// A store that holds the previous version has the compact parser compare bytes with it instead of reading them.
+func TestAnEditedTableIsReadRightOnTopOfItsPreviousVersion(t *testing.T) {
+	// The one odd name has a backslash and an n. The same bytes in JSON would be another name.
+	text := bytes.Replace(tableJSON(t, 600, 3), []byte("segment_000400"), []byte(`segment_000400\\n`), 1)
+	p, z, store := new(parser), new(zipper), assignment.NewStore()
+	previous, err := Decode(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	check := func(t failer, data []byte) {
+		store.Commit(store.FromMaps(assignment.Ideal, assignment.Stat{}, nil, previous.Maps), nil, nil)
+		agree(t, p, store, data, DefaultLimits())
+	}
+	check(t, text)
+	check(t, bytes.Replace(text, []byte(`\\n`), []byte(`\n`), 1))
+	for _, edit := range [][2]string{
+		{`",`, `x",`}, {`Server_a`, `Server_c`}, {`Server_a1`, `Server_a2`}, {`"segment_0`, `"segment_1`},
+		{`" : {`, `"   {`}, {`" : {`, `x": {`}, {`},`, `} `},
+	} {
+		for at := len(text) / 7; at < len(text)-1000; at += len(text) / 7 {
+			data := append(text[:at:at], bytes.Replace(text[at:], []byte(edit[0]), []byte(edit[1]), 1)...)
+			if at%2 == 1 {
+				data = z.zip(data, 5000)
+			}
+			check(t, data)
+		}
+	}
+	// Expected segments count towards the limits too.
+	check(t, text)
+	limits := Limits{Values: 4 + 600*3 - 1}.withDefaults()
+	if agree(t, p, store, text, limits) != nil {
+		t.Error("the limit on values does not hold")
+	}
+}
+
 // The recordings hold what a real Pinot cluster wrote.
 func TestRecordedZnodesAreWrittenBackByteForByte(t *testing.T) {
 	files, _ := filepath.Glob("../../testdata/recorded/*.snapshot.jsonl.gz")
