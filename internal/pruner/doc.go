@@ -10,8 +10,8 @@
 // # The index
 //
 //	facts    by segment id: start, end, flags, and the class of its partition metadata      24 bytes
-//	tree     the ids in order of start time, as an implicit interval tree over blocks of 16  5.5 bytes
-//	         the same again for each class, with the classes listed by partition             5.5 bytes
+//	tree     the ids in order of start time, as an implicit interval tree over blocks of 16  6 bytes
+//	         the same again for each class, with the classes listed by partition             6 bytes
 //	overlay  the changes since the tree was built, and a bitmap of their ids
 //
 // A query searches the tree, skips the ids in the bitmap, and checks the changes one by one. Without a tree it

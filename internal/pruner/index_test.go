@@ -299,3 +299,26 @@ func TestCountsAndFactsFollowChanges(t *testing.T) {
 		t.Errorf("after removing all: held %t, %+v, %d classes", ok, w.Publish().Counts(), len(w.classes.numbers))
 	}
 }
+
+func TestVeryLongFilters(t *testing.T) {
+	rules, w := plainRules(), NewWriter()
+	for id := range 1000 {
+		s := timed(int64(id), int64(id))
+		s.Partitions = metadata(columnJSON("a", "Modulo", 8, id%8))
+		w.Set(assignment.ID(id), s)
+	}
+	w.fold()
+	evens, exclusions := make([]int64, 100_000), make([]*query.Expr, 5000)
+	for i := range evens {
+		evens[i] = int64(2 * (i * 7919 % len(evens)))
+	}
+	for i := range exclusions {
+		exclusions[i] = join(query.Not, term(query.Equal, "ts", int64(2*i+1)))
+	}
+	for _, filter := range []*query.Expr{term(query.In, "ts", evens...), term(query.In, "a", evens...), join(query.And, exclusions...)} {
+		ids := selected(w.Publish(), mustPlan(t, rules, filter, Query))
+		if len(ids) != 500 || slices.ContainsFunc(ids, func(id assignment.ID) bool { return id%2 == 1 }) {
+			t.Errorf("%s keeps %d segments, want the 500 even ones", excerpt(filter), len(ids))
+		}
+	}
+}

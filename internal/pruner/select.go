@@ -91,7 +91,11 @@ func (x *Index) Select(p Plan, dst []assignment.ID) (ids []assignment.ID, all bo
 		return s.scan(dst), false
 	}
 	var classes classFilter
-	dst = s.searchTree(dst, &classes)
+	n := len(dst)
+	if dst = s.searchTree(dst, &classes); p.dropEmpty {
+		kept := slices.DeleteFunc(dst[n:], func(id assignment.ID) bool { return x.facts.at(int(id)).state == empty })
+		dst = dst[:n+len(kept)]
+	}
 	return s.searchOverlay(dst, &classes), false
 }
 
@@ -126,7 +130,8 @@ func (s *selection) scan(dst []assignment.ID) []assignment.ID {
 	return dst
 }
 
-// searchTree appends the kept segments that are not stale, and notes their classes.
+// searchTree appends the segments that are not stale and that the time and partition pruners keep.
+// It notes their classes.
 func (s *selection) searchTree(dst []assignment.ID, classes *classFilter) []assignment.ID {
 	t := s.index.tree
 	if s.plan.keyed() {
@@ -166,27 +171,44 @@ func (s *selection) searchBlocks(r *run, from, to int, times spans, dst []assign
 		}
 		dst = s.searchBlocks(r, from, mid, times, dst)
 		if near := times.within(r.blocks[mid].span); len(near) > 0 {
-			for _, id := range r.ids[mid*blockSize : min((mid+1)*blockSize, len(r.ids))] {
-				if f := s.index.facts.at(int(id)); near.overlap(f.span) && (f.state != empty || !s.plan.dropEmpty) && !s.index.isStale(id) {
-					dst = append(dst, id)
-				}
-			}
+			dst = s.searchBlock(r, mid, near, dst)
 		}
 		from = mid + 1
 	}
 	return dst
 }
 
-// takeAll appends segments of the tree that the time and partition pruners are known to keep.
-func (s *selection) takeAll(ids, dst []assignment.ID) []assignment.ID {
-	if len(s.index.overlay) == 0 && !s.plan.dropEmpty {
-		return append(dst, ids...)
+func (s *selection) searchBlock(r *run, n int, times spans, dst []assignment.ID) []assignment.ID {
+	ids := r.ids[n*blockSize : min((n+1)*blockSize, len(r.ids))]
+	if n+1 < len(r.blocks) && r.blocks[n+1].first <= times[0].last && r.blocks[n].leastEnd >= times[0].first {
+		return s.takeAll(ids, dst)
 	}
-	dst = slices.Grow(dst, len(ids))
-	for _, id := range ids {
-		if !s.index.isStale(id) && (!s.plan.dropEmpty || s.index.facts.at(int(id)).state != empty) {
-			dst = append(dst, id)
+	// The facts lie far apart. Reading them all before the first branch lets the cache misses overlap.
+	var held [blockSize]span
+	for i, id := range ids {
+		held[i] = s.index.facts.at(int(id)).span
+	}
+	var matches [blockSize]assignment.ID
+	found := matches[:0]
+	for i, id := range ids {
+		if times.overlap(held[i]) {
+			found = append(found, id)
 		}
+	}
+	return s.takeAll(found, dst)
+}
+
+// takeAll appends segments of the tree that the time and partition pruners keep, unless they are stale.
+func (s *selection) takeAll(ids, dst []assignment.ID) []assignment.ID {
+	x, n := s.index, len(dst)
+	dst = append(dst, ids...)
+	if len(x.overlay) > 0 {
+		stale := x.stale
+		for _, id := range ids {
+			dst[n] = id
+			n += int(^stale.At(int(id/64)) >> (id % 64) & 1)
+		}
+		dst = dst[:n]
 	}
 	return dst
 }

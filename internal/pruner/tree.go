@@ -21,8 +21,9 @@ type run struct {
 }
 
 type block struct {
-	span        // from the earliest start to the latest end of its segments
-	reach int64 // the latest end in the subtree of which it is the root
+	span           // from the earliest start to the latest end of its segments
+	leastEnd int64 // the earliest end of its segments
+	reach    int64 // the latest end in the subtree of which it is the root
 }
 
 // A tree finds segments by time and by partition.
@@ -46,10 +47,10 @@ type schemeMap struct {
 // add appends a segment that starts no earlier than the one before.
 func (r *run) add(id assignment.ID, times span) {
 	if len(r.ids)%blockSize == 0 {
-		r.blocks = append(r.blocks, block{span: times})
+		r.blocks = append(r.blocks, block{span: times, leastEnd: times.last})
 	}
 	b := &r.blocks[len(r.blocks)-1]
-	b.last = max(b.last, times.last)
+	b.last, b.leastEnd = max(b.last, times.last), min(b.leastEnd, times.last)
 	r.ids = append(r.ids, id)
 }
 
