@@ -2,7 +2,9 @@ package query
 
 import (
 	"errors"
+	"math/rand/v2"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -45,27 +47,49 @@ func FuzzParse(f *testing.F) {
 	for _, c := range tableCases {
 		f.Add(c.sql)
 	}
-	f.Fuzz(func(t *testing.T, sql string) {
-		tables, tablesErr := Tables(sql)
-		q, err := Parse(sql, testEnv)
-		if syntax, ok := errors.AsType[*SyntaxError](err); ok && syntax.Line > strings.Count(sql, "\n")+1 {
-			t.Fatalf("the position is outside the query: %v", err)
-		}
-		if err != nil {
-			return
-		}
-		named := slices.ContainsFunc(tables, func(r TableRef) bool { return r.Table == q.Table })
-		if tablesErr == nil && q.Table != "" && !named {
-			t.Fatalf("Parse found %q, and Tables %v", q.Table, tables)
-		}
-		if q.Filter == nil {
-			return
-		}
-		if text := q.Filter.String(); !wellFormed(q.Filter, false) {
-			t.Fatalf("Parse left %s", text)
-		}
-		if q.Resolve(Scope{}) == nil && q.Filter != nil && !q.Filter.IsFalse() && !wellFormed(q.Filter, true) {
-			t.Fatalf("Resolve left %s", q.Filter)
-		}
-	})
+	f.Fuzz(checkAnyText)
+}
+
+// The fuzzer changes bytes; this changes whole words, and so reaches deeper.
+func TestShuffledWords(t *testing.T) {
+	seeds := statements(t)
+	for _, c := range filterCases {
+		seeds = append(seeds, "SELECT * FROM t WHERE "+c.filter)
+	}
+	split := regexp.MustCompile(`'[^']*'|[\w.]+|[<>!]=|\S`)
+	var queries [][]string
+	for _, sql := range seeds {
+		queries = append(queries, split.FindAllString(sql, -1))
+	}
+	words, random := slices.Concat(queries...), rand.New(rand.NewPCG(1, 2))
+	for range 30_000 {
+		sql := slices.Clone(queries[random.IntN(len(queries))])
+		at, from := random.IntN(len(sql)), random.IntN(len(words)-3)
+		sql = slices.Replace(sql, at, min(len(sql), at+random.IntN(3)), words[from:from+random.IntN(3)]...)
+		checkAnyText(t, strings.Join(sql, " "))
+	}
+}
+
+func checkAnyText(t *testing.T, sql string) {
+	tables, tablesErr := Tables(sql)
+	q, err := Parse(sql, testEnv)
+	if syntax, ok := errors.AsType[*SyntaxError](err); ok && syntax.Line > strings.Count(sql, "\n")+1 {
+		t.Fatalf("%q: the position is outside the query: %v", sql, err)
+	}
+	if err != nil {
+		return
+	}
+	named := slices.ContainsFunc(tables, func(r TableRef) bool { return r.Table == q.Table })
+	if tablesErr == nil && q.Table != "" && !named {
+		t.Fatalf("%q: Parse found %q, and Tables %v", sql, q.Table, tables)
+	}
+	if q.Filter == nil {
+		return
+	}
+	if text := q.Filter.String(); !wellFormed(q.Filter, false) {
+		t.Fatalf("%q: Parse left %s", sql, text)
+	}
+	if q.Resolve(Scope{}) == nil && q.Filter != nil && !q.Filter.IsFalse() && !wellFormed(q.Filter, true) {
+		t.Fatalf("%q: Resolve left %s", sql, q.Filter)
+	}
 }
