@@ -27,9 +27,6 @@ func (p *parser) compact(data []byte, limits Limits, stat assignment.Stat, b *as
 	return b.Finish(stat, simple), nil
 }
 
-// A map that straddles the end of the window is parsed again. Looking this far ahead makes that rare.
-const lookahead = 2 << 10
-
 // segments reads mapFields. Nine tenths of the text are instance-state maps, of which a table has few distinct ones,
 // so a map is recognised by its bytes and parsed only the first time.
 func (p *parser) segments(b *assignment.Builder) {

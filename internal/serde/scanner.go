@@ -2,9 +2,7 @@ package serde
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 )
 
 // scanner reads JSON from a znode: plain data in place, gzip through a window.
@@ -40,10 +38,8 @@ func (s *scanner) start(data []byte, limits Limits) {
 		if s.gzip == nil {
 			s.gzip = new(inflater)
 		}
-		s.buf, s.windowed, s.more = s.gzip.window[:0], true, true
-		if err := s.gzip.open(data); err != nil {
-			s.fail(err)
-		}
+		s.gzip.open(data)
+		s.windowed, s.more = true, true
 	default:
 		s.buf = data
 		s.checkSize()
@@ -59,6 +55,9 @@ func (s *scanner) finish() error {
 		s.pos = len(s.buf)
 		s.refill(1)
 	}
+	if s.windowed {
+		s.gzip.close()
+	}
 	return s.err
 }
 
@@ -68,7 +67,7 @@ func (s *scanner) size() int64 { return s.base + int64(len(s.buf)) }
 // release lets go of the input, and of buffers that one odd znode blew up.
 func (s *scanner) release() {
 	if s.windowed {
-		s.gzip.stored.Reset(nil)
+		s.gzip.close() // again, unless a panic cut the parse short
 	}
 	s.buf, s.key, s.keyBuf, s.textBuf = nil, nil, reusable(s.keyBuf), reusable(s.textBuf)
 }
@@ -116,17 +115,12 @@ func (s *scanner) refill(n int) bool {
 		return false
 	}
 	s.base += int64(s.pos)
-	s.buf, s.pos = s.buf[:copy(s.buf, s.buf[s.pos:])], 0
-	for s.more && len(s.buf) < n {
-		got, err := s.gzip.Read(s.buf[len(s.buf):cap(s.buf)])
-		s.buf = s.buf[:len(s.buf)+got]
-		if errors.Is(err, io.EOF) {
-			s.more = false
-		} else if err != nil {
-			s.fail(err)
-		}
-		s.checkSize()
+	s.buf, s.more = s.gzip.extend(s.buf[s.pos:], n)
+	s.pos = 0
+	if s.gzip.err != nil {
+		s.fail(s.gzip.err)
 	}
+	s.checkSize()
 	return len(s.buf)-s.pos >= n
 }
 

@@ -166,13 +166,28 @@ func FuzzZnode(f *testing.F) {
 	for i, c := range cases {
 		f.Add(c.data, uint8(i%9))
 	}
-	f.Add([]byte(usualRecord), uint8(0))
+	// Each input is read on top of the same table, so that a finding can be replayed. One of its names ends a chunk,
+	// so that those after it are expected.
+	var previous *Record
+	load := func() *assignment.Store {
+		store := assignment.NewStore()
+		store.Commit(store.FromMaps(assignment.Ideal, assignment.Stat{}, nil, previous.Maps), nil, nil)
+		return store
+	}
+	for i := 0; ; i++ {
+		name := fmt.Sprint("u", i)
+		seed := []byte(strings.NewReplacer(`"u"`, `"`+name+`"`, `"fourteen bytes" :`, `"w" :`, `"s" :`, `"x" :`).Replace(usualRecord))
+		previous, _ = Decode(seed)
+		b := load().Builder(assignment.Ideal)
+		if b.AddString(name, b.Replicas(nil)); b.Expected() != nil {
+			f.Add(seed, uint8(0))
+			break
+		}
+	}
+	f.Add([]byte(usualRecord), uint8(5))
 	var c checker
 	f.Fuzz(func(t *testing.T, data []byte, step uint8) {
-		// Each input starts from the same state, so that a finding can be replayed.
-		c.store = assignment.NewStore()
-		c.store.Commit(c.store.FromMaps(assignment.Ideal, assignment.Stat{}, nil,
-			map[string]map[string]string{"s": {"i": "ONLINE"}, "u": {"i": "A"}}), nil, nil)
+		c.store = load()
 		c.check(t, data[:min(len(data), 1<<16)], int(step))
 	})
 }
