@@ -183,7 +183,8 @@ func (f *faults) ofNot(p *Plan, not *query.Expr, negated bool) {
 func (f *faults) ofComparison(p *Plan, e *query.Expr, negated bool) {
 	c, signed := p.rules.time, e
 	if negated {
-		signed = &query.Expr{Kind: query.Not, Args: []*query.Expr{e}}
+		// The OR of one term has an IN put in order before it is negated.
+		signed = &query.Expr{Kind: query.Not, Args: []*query.Expr{{Kind: query.Or, Args: []*query.Expr{e}}}}
 	}
 	coarse := c.format.Unit() >= timefmt.Milliseconds
 	if c.order == byValue && c.format.Size() == 1 && (!coarse || e.Args[0].Name != dateTrunc) && losesTimes(p, signed) {
