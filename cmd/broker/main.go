@@ -54,6 +54,8 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newDemoCommand(),
+		newCompareCommand(),
+		newHistoryCommand(),
 		newTaskQueuesCommand(),
 		newConfigCommand(),
 		newVersionCommand(),

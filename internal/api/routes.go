@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 	"net/http/pprof"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -28,6 +29,7 @@ func (s *Server) routes() []route {
 
 		{"/", s.unknownRoute, perTable},
 	}
+	routes = slices.Concat(routes, s.historyRoutes(), s.forwardRoutes(), s.pageRoutes())
 	if s.opts.Config().HTTP.Pprof {
 		routes = append(routes,
 			route{"GET /debug/pprof/", plain(http.HandlerFunc(pprof.Index)), wholeCluster},

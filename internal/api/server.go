@@ -16,6 +16,8 @@ import (
 
 	"pinot-router/internal/auth"
 	"pinot-router/internal/config"
+	"pinot-router/internal/history"
+	"pinot-router/internal/proxy"
 	"pinot-router/internal/routing"
 	"pinot-router/internal/taskqueue"
 )
@@ -29,6 +31,10 @@ type Options struct {
 	Config func() *config.Config
 	// TaskQueues returns the latest report on the task queues, if they are watched.
 	TaskQueues func() *taskqueue.Report
+	// History is the journal, if one is kept.
+	History *history.Journal
+	// Proxy forwards queries, if that is turned on.
+	Proxy *proxy.Proxy
 
 	Logger   *zap.Logger
 	Registry *prometheus.Registry

@@ -21,6 +21,7 @@ import (
 	"pinot-router/internal/config"
 	"pinot-router/internal/follow"
 	"pinot-router/internal/gauges"
+	"pinot-router/internal/history"
 	"pinot-router/internal/routing"
 	"pinot-router/internal/serde"
 )
@@ -41,6 +42,7 @@ type Daemon struct {
 	log      *zap.Logger
 	chain    *serde.Chain
 	follower *follow.Follower
+	journal  *history.Journal // nil if none is kept
 	api      *api.Server
 	// services run beside the follower, each until its context ends.
 	services []func(context.Context) error
@@ -67,6 +69,7 @@ func New(opts Options) (*Daemon, error) {
 		Now:              opts.Origin.Now,
 		Env:              tableConfigEnv,
 		ClusterConfig:    func(fields map[string]string) { d.apply(opts.Settings.SetCluster(fields)) },
+		Published:        func(table string) { d.journal.Wake(table) },
 		Logger:           d.log,
 		Registerer:       registry,
 	})
@@ -79,6 +82,14 @@ func New(opts Options) (*Daemon, error) {
 		Registry: registry,
 	}
 	served.TaskQueues = d.addTaskQueues(registry)
+	var err error
+	if served.Proxy, err = d.addProxy(registry); err != nil {
+		return nil, err
+	}
+	if d.journal, err = d.addHistory(registry); err != nil { // last, as only Run closes it
+		return nil, err
+	}
+	served.History = d.journal
 	d.api = api.New(served)
 	return d, nil
 }

@@ -191,7 +191,9 @@ func (r *recording) checkReplicas(t *testing.T, d *daemontest.Daemon) string {
 		return r.checkIncluded(slices.Collect(maps.Keys(replicas)))
 	}
 	want := maps.Clone(r.Replicas)
-	maps.DeleteFunc(want, func(segment string, _ []string) bool { return slices.Contains(r.MayOmit, segment) && replicas[segment] == nil })
+	maps.DeleteFunc(want, func(segment string, _ []string) bool {
+		return slices.Contains(r.MayOmit, segment) && replicas[segment] == nil
+	})
 	return cmp.Diff(want, replicas, asSets)
 }
 

@@ -1,0 +1,2 @@
+// Package history keeps a journal of routing changes.
+package history
