@@ -129,7 +129,7 @@ func (d dice) filter(depth int) string {
 	return fmt.Sprintf(format, d.filter(depth-1), d.filter(depth-1))
 }
 
-func TestFiltersAgreeWithPinot(t *testing.T) {
+func TestInteropFiltersAgreeWithPinot(t *testing.T) {
 	pinot, d := startPinot(t), newDice()
 	var filters, folded, onlyPinot int
 	for _, zoneName := range []string{"UTC", "America/Los_Angeles"} {
@@ -164,7 +164,7 @@ func TestFiltersAgreeWithPinot(t *testing.T) {
 	}
 }
 
-func TestAgoAgreesWithPinot(t *testing.T) {
+func TestInteropAgoAgreesWithPinot(t *testing.T) {
 	durations := strings.Fields("PT1H P1D p2dt3h4m5.678s -PT1H PT-1H30M PT-0.5S PT1,5S PT1.S +P-1D P PT P1DT P1W P1M PT1.5H 1h")
 	var queries []string
 	for _, duration := range durations {
@@ -198,7 +198,7 @@ func statements(t *testing.T) []string {
 }
 
 // Whatever is spliced into a query, Tables fails or names all that Pinot's parser finds.
-func TestTablesMissesNothingThatPinotSees(t *testing.T) {
+func TestInteropTablesMissesNothingThatPinotSees(t *testing.T) {
 	pinot, d := startPinot(t), newDice()
 	seeds := slices.DeleteFunc(statements(t), func(sql string) bool { return strings.HasPrefix(sql, "WITH") })
 	var queries []string
@@ -235,7 +235,7 @@ func TestTablesMissesNothingThatPinotSees(t *testing.T) {
 }
 
 // The statements that the unit tests accept must be SQL to Pinot, too, and mean the same.
-func TestStatementsAgreeWithPinot(t *testing.T) {
+func TestInteropStatementsAgreeWithPinot(t *testing.T) {
 	pinot, queries := startPinot(t), statements(t)
 	for i, a := range ask[[]string](t, pinot, request{Op: "tables", Zone: "UTC", Inputs: queries}) {
 		if a.Error != "" {

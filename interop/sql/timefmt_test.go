@@ -103,7 +103,7 @@ func (d dice) layout() string {
 	return strings.ReplaceAll(b.String(), "ZZZ", "Z Z")
 }
 
-func TestTimeFormatsAgreeWithPinot(t *testing.T) {
+func TestInteropTimeFormatsAgreeWithPinot(t *testing.T) {
 	c, d := &formatComparison{pinot: startPinot(t)}, newDice()
 	for _, spec := range strings.Fields(`EPOCH EPOCH|DAYS EPOCH|MINUTES|15 EPOCH||HOURS EPOCH|days EPOCH|DAYS|0 EPOCH|DAYS|1|2
 		epoch 1:NANOSECONDS:EPOCH 7:MICROSECONDS:EPOCH 1:SECONDS:EPOCH:x 1::HOURS:EPOCH 0:DAYS:EPOCH 1:DAYS 1:WEEKS:EPOCH

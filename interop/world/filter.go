@@ -26,16 +26,22 @@ type traits struct {
 	unsorted       bool // an IN lists times out of order
 	mergedPoints   bool // an OR has several time points, which a real query merges in hash order
 	met            bool // it has an AND or a NOT
+	negatedFrom    bool
 	negatedPartial bool
 	misspelt       bool
 	weekly         bool
+	truncatedUnit  bool // a dateTrunc gives its result in a unit other than ms, and does not say so
+	truncatedFrom  bool // a BETWEEN on a dateTrunc starts inside a bucket
+	truncated      bool
 }
 
 func (t traits) or(u traits) traits {
 	return traits{
 		t.timed || u.timed, t.keyed || u.keyed, t.exclusive || u.exclusive, t.unsorted || u.unsorted,
-		t.mergedPoints || u.mergedPoints, t.met || u.met, t.negatedPartial || u.negatedPartial, t.misspelt || u.misspelt,
-		t.weekly || u.weekly,
+		t.mergedPoints || u.mergedPoints, t.met || u.met, t.negatedFrom || u.negatedFrom,
+		t.negatedPartial || u.negatedPartial, t.misspelt || u.misspelt,
+		t.weekly || u.weekly, t.truncatedUnit || u.truncatedUnit, t.truncatedFrom || u.truncatedFrom,
+		t.truncated || u.truncated,
 	}
 }
 
@@ -80,6 +86,7 @@ func negate(f filter) filter {
 	match := f.match
 	f.sql, f.match = "NOT ("+f.sql+")", func(r Row) bool { return !match(r) }
 	f.met, f.exclusive, f.negatedPartial = true, f.timed, f.negatedPartial || f.partial
+	f.negatedFrom = f.truncatedFrom
 	return f
 }
 
@@ -302,23 +309,25 @@ func (w writer) convertedTerm(op string) filter {
 	bucket := int64(unitLengths[unit] / format.step)
 	convert := func(n int64) int64 { return n / bucket }
 	var text string
-	weekly := false
-	switch w.rand.IntN(5) {
+	var marks traits
+	switch roll := w.rand.IntN(5); roll {
 	case 0:
 		text = fmt.Sprintf("timeConvert(%s, '%s', '%s')", column, format.unit, unit)
 	case 1:
 		text = fmt.Sprintf("dateTimeConvert(%s, '1:%s:EPOCH', '1:%s:EPOCH', '1:%s')", column, format.unit, unit, unit)
-	case 2:
-		// The first Monday of 1970 is its fifth day.
-		week, monday := int64(7*day/format.step), int64(4*day/format.step)
-		convert, weekly = func(n int64) int64 { return n - (n-monday)%week }, true
-		text = fmt.Sprintf("dateTrunc('WEEK', %s, '%s')", column, format.unit)
 	default:
-		convert = func(n int64) int64 { return n - n%bucket }
-		text = fmt.Sprintf("dateTrunc('%s', %s, '%s')", strings.TrimSuffix(unit, "S"), column, format.unit)
-		if format.step == time.Millisecond && w.chance(0.5) {
-			text = strings.Replace(text, ", 'MILLISECONDS'", "", 1)
+		convert, marks.truncated = func(n int64) int64 { return n - n%bucket }, true
+		if roll == 2 { // The first Monday of 1970 is its fifth day.
+			week, monday := int64(7*day/format.step), int64(4*day/format.step)
+			convert, unit, marks.weekly = func(n int64) int64 { return n - (n-monday)%week }, "WEEK", true
 		}
+		units := fmt.Sprintf(", '%[1]s', 'UTC', '%[1]s'", format.unit)
+		if format.step == time.Millisecond && w.chance(0.7) {
+			units = ""
+		} else if format.step != time.Millisecond && w.chance(0.2) {
+			units, marks.truncatedUnit = ", "+quote(format.unit), true
+		}
+		text = fmt.Sprintf("dateTrunc('%s', %s%s)", strings.TrimSuffix(unit, "S"), column, units)
 	}
 	left := operand{text, func(r Row) Value { return Value{Number: convert(r.Time.Number)} }}
 	draw := func() literal {
@@ -329,7 +338,11 @@ func (w writer) convertedTerm(op string) filter {
 	if w.chance(0.2) {
 		ends := distinct(2, draw)
 		f = between(left, ends[0], ends[len(ends)-1])
+		marks.truncatedFrom = marks.truncated && convert(ends[0].Number) != ends[0].Number
 	}
-	f.timed, f.known, f.exclusive, f.weekly = !w.debug, !w.debug, true, weekly
+	if !w.debug {
+		f.traits = marks
+		f.timed, f.known, f.exclusive = true, true, true
+	}
 	return f
 }

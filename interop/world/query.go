@@ -11,7 +11,7 @@ import (
 // Defect is a known way in which Pinot 1.5.1 loses rows.
 type Defect string
 
-// The defects, named as in the recordings.
+// The defects. The first seven are named as in the recordings.
 const (
 	UnsortedIn      Defect = "unsortedIn"      // time points out of order, met with another term
 	NotOverAnd      Defect = "notOverAnd"      // NOT over an AND of which only a part is about time
@@ -20,13 +20,19 @@ const (
 	Murmur3Config   Defect = "murmur3Config"   // built segments do not record the seed and variant
 	LiteralSpelling Defect = "literalSpelling" // '05' and 5.0 hash differently from 5
 	DateTruncWeek   Defect = "dateTruncWeek"   // a week is taken to be as long as the first of 1970
-	SubMillisecond  Defect = "subMillisecond"  // an exclusive bound moves by a whole millisecond
+	DateTruncUnit   Defect = "dateTruncUnit"   // the result is taken to be in ms, whatever the input's unit
+	DateTruncRange  Defect = "dateTruncRange"  // BETWEEN from inside a bucket gets too wide a range, which NOT makes too narrow
+	// UnlistedServers is met by a table's state, not by a query: the multi-stage selector drops, with no report, a
+	// segment whose servers are all outside the instance partitions.
+	UnlistedServers Defect = "unlistedServers"
+	SubMillisecond  Defect = "subMillisecond" // an exclusive bound moves by a whole millisecond
 )
 
-// Defects lists every defect that a query may be marked with.
+// Defects lists them all.
 func Defects() []Defect {
 	return []Defect{
-		UnsortedIn, NotOverAnd, EpochSize, UnsortedPattern, Murmur3Config, LiteralSpelling, DateTruncWeek, SubMillisecond,
+		UnsortedIn, NotOverAnd, EpochSize, UnsortedPattern, Murmur3Config, LiteralSpelling, DateTruncWeek,
+		DateTruncUnit, DateTruncRange, UnlistedServers, SubMillisecond,
 	}
 }
 
@@ -143,6 +149,12 @@ func (q Query) Matching(t *Table, boundary string) (map[string]bool, error) {
 	return segments, nil
 }
 
+// OverflowsInPinot tells whether Pinot may fail the query: it rewrites a dateTrunc into a range that ends at the
+// greatest long, and then cannot merge that with another range of an INT column.
+func (q Query) OverflowsInPinot() bool {
+	return q.filter.truncated && q.Family.Format.dataType == "INT"
+}
+
 // Defects lists those that the query may meet in a table. With none, both sides must keep the very same segments.
 func (q Query) Defects(t *Table) []Defect {
 	var defects []Defect
@@ -152,12 +164,13 @@ func (q Query) Defects(t *Table) []Defect {
 		}
 	}
 	f, format := q.filter, q.Family.Format
-	// The wrong range for a week can make Pinot's whole filter false, whatever the pruners.
-	add(DateTruncWeek, f.weekly && !q.Debug)
 	if t.prunes["time"] && (f.timed || q.Split()) {
 		add(format.defect, format.defect != "")
 		add(SubMillisecond, format.subMillisecond() && (f.exclusive || q.Split()))
 		add(UnsortedIn, (f.unsorted || f.mergedPoints && !q.Debug) && (f.met || q.Split()))
+		add(DateTruncWeek, f.weekly)
+		add(DateTruncUnit, f.truncatedUnit)
+		add(DateTruncRange, f.negatedFrom)
 		add(NotOverAnd, f.negatedPartial)
 	}
 	if t.prunes["partition"] && f.keyed {

@@ -41,7 +41,8 @@ final class Queries extends BaseSingleStageBrokerRequestHandler {
 
   /** The boundary that a query of this hybrid or logical table would be split at, or null. */
   TimeBoundaryInfo boundary(String table) {
-    return (_tableCache.isLogicalTable(table) ? _logicalTableRouteProvider : _implicitHybridTableRouteProvider)
+    boolean logical = _tableCache.getLogicalTableConfig(table) != null;
+    return (logical ? _logicalTableRouteProvider : _implicitHybridTableRouteProvider)
         .getTableRouteInfo(table, _tableCache, _routingManager).getTimeBoundaryInfo();
   }
 

@@ -1,0 +1,164 @@
+//go:build interop
+
+// Package pair puts the daemon and Pinot's routing manager side by side on one ZooKeeper, in a random world.
+//
+// After [Start] and after each [Pair.Apply] both have caught up, and Pinot has been told of everything, so neither is
+// stale. A Pair belongs to its test's goroutine, and fails the test when either side cannot be reached.
+package pair
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strconv"
+	"testing"
+	"time"
+
+	"pinot-router/internal/api"
+	"pinot-router/internal/zktest"
+	"pinot-router/interop/jvm"
+	"pinot-router/interop/local"
+	"pinot-router/interop/peer"
+	"pinot-router/interop/world"
+)
+
+// Broker is a JVM that pairs can use, one after another.
+type Broker struct {
+	pinot *peer.Pinot
+	zone  *time.Location
+}
+
+// StartBroker starts Pinot in a time zone, until the test ends.
+func StartBroker(tb testing.TB, zone string) *Broker {
+	tb.Helper()
+	location, err := time.LoadLocation(zone)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return &Broker{peer.New(jvm.StartForTest(tb, peer.Program("-Duser.timezone="+zone))), location}
+}
+
+// Pair is a world and the two that follow it.
+type Pair struct {
+	World  *world.World
+	Pinot  *peer.Pinot
+	Daemon *local.Daemon
+
+	tb         testing.TB
+	writer     *zktest.Writer
+	debugCalls int64
+}
+
+// Start writes the world of a seed, which this ZooKeeper must not hold yet, and has both sides load it.
+func Start(tb testing.TB, zk *zktest.Server, broker *Broker, seed uint64) *Pair {
+	tb.Helper()
+	p := &Pair{tb: tb, Pinot: broker.pinot}
+	w, create, err := world.New(seed, broker.zone, p.Pinot)
+	p.must(err)
+	p.World, p.writer = w, zk.Cluster(tb, w.Name)
+	p.must(p.writer.SetAll(func(yield func(string, []byte) bool) {
+		for _, write := range create.Writes {
+			if !yield(write.Path, write.Data) {
+				return
+			}
+		}
+	}))
+	p.Daemon, err = local.Start(zk.Addr(), w.Name, "pinot.timezone="+broker.zone.String())
+	p.must(err)
+	tb.Cleanup(func() { p.must(p.Daemon.Stop()) })
+	p.must(p.Pinot.Open(zk.Addr(), w.Name, w.Settings))
+	_, err = p.Pinot.Tell(create.Events...)
+	p.must(err)
+	return p
+}
+
+func (p *Pair) must(err error) {
+	if err != nil {
+		p.tb.Helper()
+		p.tb.Fatal(err)
+	}
+}
+
+// Next makes a random change and returns it.
+func (p *Pair) Next() world.Step {
+	step := p.World.Next()
+	p.Apply(step)
+	return step
+}
+
+// Apply writes a step and waits for both sides.
+func (p *Pair) Apply(step world.Step) {
+	p.tb.Helper()
+	p.must(step.Writes.Apply(p.writer))
+	_, err := p.Pinot.Tell(step.Events...)
+	p.must(err)
+	p.must(p.Daemon.Settle())
+}
+
+// Answer is the daemon's answer to a query, by either route.
+type Answer struct {
+	Tables       []peer.Route
+	TimeBoundary peer.Boundary
+	Code         int // with Error, if it failed
+	Error        string
+
+	// Of a debug route: the request id that it took, by Pinot's rule, and how many unavailable segments it left out.
+	RequestID int64 `json:"-"`
+	Omitted   int   `json:"-"`
+}
+
+// Route asks POST /v1/route.
+func (p *Pair) Route(sql string, requestID int64) Answer {
+	p.tb.Helper()
+	body, err := json.Marshal(map[string]any{"sql": sql, "requestId": requestID})
+	p.must(err)
+	var answer Answer
+	p.must(json.Unmarshal(p.serve(http.MethodPost, "/v1/route", bytes.NewReader(body)).Body.Bytes(), &answer))
+	return answer
+}
+
+// Debug asks Pinot's debug route for a query of one physical table. Nothing else may ask the routes that share its
+// counter of requests.
+func (p *Pair) Debug(table, sql string) Answer {
+	p.tb.Helper()
+	answer := Answer{RequestID: p.debugCalls}
+	p.debugCalls++
+	response := p.serve(http.MethodGet, "/debug/routingTableWithOptionalSegments/sql?query="+url.QueryEscape(sql), nil)
+	if response.Code != http.StatusOK {
+		p.must(json.Unmarshal(response.Body.Bytes(), &answer))
+		return answer
+	}
+	var servers map[string]peer.Server
+	p.must(json.Unmarshal(response.Body.Bytes(), &servers))
+	route := peer.Route{Table: table}
+	for instance, server := range servers {
+		server.Instance = instance
+		route.Servers = append(route.Servers, server)
+	}
+	omitted, err := strconv.Atoi(response.Header().Get(api.UnavailableHeader))
+	p.must(err)
+	answer.Tables, answer.Omitted = []peer.Route{route}, omitted
+	return answer
+}
+
+// Get asks any route and returns its status. If that is 200, it decodes the body into result.
+func (p *Pair) Get(path string, result any) int {
+	p.tb.Helper()
+	response := p.serve(http.MethodGet, path, nil)
+	if response.Code == http.StatusOK {
+		p.must(json.Unmarshal(response.Body.Bytes(), result))
+	}
+	return response.Code
+}
+
+func (p *Pair) serve(method, target string, body io.Reader) *httptest.ResponseRecorder {
+	request, response := httptest.NewRequest(method, p.Daemon.URL+target, body), httptest.NewRecorder()
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	p.Daemon.Handler().ServeHTTP(response, request)
+	return response
+}

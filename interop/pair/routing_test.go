@@ -1,0 +1,223 @@
+//go:build interop
+
+package pair
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pinot-router/internal/zktest"
+	"pinot-router/interop/peer"
+	"pinot-router/interop/world"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 0, "the seed of the first world; a failure names its own")
+	worlds    = flag.Int("worlds", 0, "how many worlds to compare, with no check of coverage")
+)
+
+const (
+	queriesPerStep = 10
+	// Pinot's code for a disabled table.
+	codeTableDisabled = 191
+)
+
+func TestInteropRoutingAgreesWithPinot(t *testing.T) {
+	count, stepCount := 32, 80
+	if testing.Short() {
+		count, stepCount = 8, 40
+	}
+	if *worlds > 0 {
+		count = *worlds
+	}
+	zk, tally := zktest.Start(t), newTally()
+	brokers := map[string]*Broker{}
+	for seed := *firstSeed; seed < *firstSeed+uint64(count); seed++ {
+		// The broker's zone decides what TIMESTAMP text means.
+		zone := []string{"America/New_York", "UTC"}[seed/16%2]
+		if brokers[zone] == nil {
+			brokers[zone] = StartBroker(t, zone)
+		}
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			c := &checker{Pair: Start(t, zk, brokers[zone], seed), t: t, tally: tally}
+			for i := range stepCount {
+				c.check(i)
+				if c.failures >= 3 {
+					break
+				}
+				c.step = c.Next()
+				tally.count(steps, c.step.Name, true)
+			}
+		})
+	}
+	if *worlds > 0 {
+		return
+	}
+	tally.report(t, !testing.Short())
+	if !testing.Short() && tally.answers < 20_000 {
+		t.Errorf("only %d answers were compared", tally.answers)
+	}
+}
+
+type checker struct {
+	*Pair
+	t        *testing.T
+	tally    *tally
+	step     world.Step // the last one
+	steps    int
+	states   map[[2]string]map[string]peer.State // since the last step, by table and sampler
+	failures int
+}
+
+func must[T any](c *checker) func(T, error) T {
+	return func(v T, err error) T {
+		c.t.Helper()
+		if err != nil {
+			c.t.Fatal(err)
+		}
+		return v
+	}
+}
+
+func (c *checker) fail(table *world.Table, err error, format string, args ...any) {
+	c.t.Helper()
+	c.failures++
+	c.t.Errorf("after step %d (%s): %v\n%s\n%s", c.steps, c.step.Name, err, fmt.Sprintf(format, args...), table.Describe())
+}
+
+// check compares the two sides once, looking most closely at the family that the last step changed.
+func (c *checker) check(step int) {
+	c.steps, c.states = step, map[[2]string]map[string]peer.State{}
+	families, tables := c.World.Families, c.World.Tables()
+	if c.step.Table != nil {
+		tables = []*world.Table{c.step.Table}
+	}
+	for _, table := range tables {
+		c.checkCandidates(table)
+		c.checkPartitionInfo(table)
+		c.checkBoundary(table)
+	}
+	for i := range queriesPerStep {
+		family := families[(step*queriesPerStep+i)%len(families)]
+		if c.step.Table != nil && i < 3 {
+			family = c.step.Table.Family
+		}
+		c.checkQuery(c.World.Query(family, (step+i)%3 == 0))
+	}
+}
+
+func (c *checker) statesOf(table *world.Table, sampler string) map[string]peer.State {
+	key := [2]string{table.Name(), sampler}
+	if c.states[key] == nil {
+		c.states[key] = must[map[string]peer.State](c)(c.Pinot.States(table.Name(), sampler))
+	}
+	return c.states[key]
+}
+
+func (c *checker) checkQuery(q world.Query) {
+	var ours Answer
+	var theirs peer.Answer
+	var boundary peer.Boundary
+	path := "real query"
+	if q.Debug {
+		path, ours = "debug route", c.Debug(q.Tables[0].Name(), q.SQL)
+		theirs = must[peer.Answer](c)(c.Pinot.Debug(q.SQL, ours.RequestID))
+	} else {
+		ours = c.Route(q.SQL, q.RequestID)
+		theirs = must[peer.Answer](c)(c.Pinot.Query(q.SQL, q.RequestID))
+	}
+	if q.Split() {
+		path = map[bool]string{false: "real query of a hybrid table", true: "real query of a logical table"}[q.Family.Logical]
+		boundary = must[peer.Boundary](c)(c.Pinot.Boundary(q.Family.Name))
+	}
+	c.tally.answers++
+	c.tally.count(paths, path, true)
+	fail := func(table *world.Table, err error) {
+		c.t.Helper()
+		c.fail(table, err, "%s: %s\nours:  %+v\nPinot: %+v", path, q.SQL, ours, theirs)
+	}
+
+	disabled := slices.Contains(theirs.Codes, codeTableDisabled)
+	c.tally.count(situations, "a disabled table", disabled)
+	if ours.Error != "" || theirs.Failure != "" {
+		if err := c.compareFailures(q, ours, theirs, boundary); err != nil {
+			fail(q.Tables[0], err)
+		}
+		if ours.Error != "" {
+			return
+		}
+	}
+	if ours.TimeBoundary != boundary {
+		fail(q.Tables[0], fmt.Errorf("the time boundary should be %+v", boundary))
+		return
+	}
+	for _, route := range ours.Tables {
+		if !slices.ContainsFunc(q.Tables, func(t *world.Table) bool { return t.Name() == route.Table }) {
+			fail(q.Tables[0], fmt.Errorf("%s is routed too", route.Table))
+		}
+	}
+	for _, table := range q.Tables {
+		h := hearing{states: c.statesOf(table, q.Sampler), exact: q.Exact(table), defects: q.Defects(table), debug: q.Debug}
+		h.ours, _ = routeOf(ours.Tables, table)
+		h.theirs, h.routed = routeOf(theirs.Tables, table)
+		h.unavailable = ours.Omitted + len(h.ours.UnavailableSegments)
+		if takesPart(q, table, boundary) {
+			h.matching = must[map[string]bool](c)(q.Matching(table, boundary.TimeValue))
+		} else {
+			h.defects = nil
+		}
+		if table.Selector == world.MultiStage && h.strand(table) {
+			c.tally.count(differing, string(world.UnlistedServers), true)
+			c.tally.count(proven, string(world.UnlistedServers), true)
+		}
+		if theirs.Failure != "" { // It kept other segments than we did. Ours must still be sound.
+			if p, err := picks(h.ours); err != nil || h.sound(p) != nil {
+				fail(table, errors.Join(err, h.sound(p)))
+			}
+			continue
+		}
+		v, err := h.judge()
+		if err != nil {
+			fail(table, fmt.Errorf("%s: %w", table.Name(), err))
+			continue
+		}
+		c.tally.route(q, table, h, v)
+	}
+}
+
+// takesPart tells whether a table's rows belong in a query's result.
+func takesPart(q world.Query, table *world.Table, boundary peer.Boundary) bool {
+	return (q.Debug || !table.Disabled) && (!q.Split() || table.Realtime || boundary != peer.Boundary{})
+}
+
+func routeOf(routes []peer.Route, table *world.Table) (peer.Route, bool) {
+	if i := slices.IndexFunc(routes, func(r peer.Route) bool { return r.Table == table.Name() }); i >= 0 {
+		return routes[i], true
+	}
+	return peer.Route{}, false
+}
+
+// compareFailures allows the reasons for which a generated query may fail: all its tables are disabled, Pinot's
+// optimizer overflows, or the multi-stage selector finds no replica group with all the segments. Where a defect makes
+// the two sides keep other segments, the last may strike one side alone.
+func (c *checker) compareFailures(q world.Query, ours Answer, theirs peer.Answer, boundary peer.Boundary) error {
+	tables := slices.DeleteFunc(slices.Clone(q.Tables), func(t *world.Table) bool { return !takesPart(q, t, boundary) })
+	multiStage := slices.DeleteFunc(slices.Clone(tables), func(t *world.Table) bool { return t.Selector != world.MultiStage })
+	overflow := q.OverflowsInPinot() && strings.Contains(theirs.Failure, "to type: INT")
+	switch {
+	case len(tables) == 0:
+	case overflow && ours.Error == "":
+		c.tally.count(differing, "an overflow in Pinot's optimizer, which fails the query", true)
+	case len(multiStage) == 0:
+		return errors.New("the query failed")
+	case ours.Error != "" && theirs.Failure != "":
+		c.tally.count(situations, "a failure on both sides", true)
+	case !slices.ContainsFunc(multiStage, func(t *world.Table) bool { return q.Defects(t) != nil }):
+		return errors.New("the query failed on one side")
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+//go:build interop
+
+package pair
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"pinot-router/internal/api"
+	"pinot-router/interop/peer"
+	"pinot-router/interop/world"
+)
+
+// checkCandidates shows that we use every ready replica that Pinot would, which single answers cannot show where the
+// pick follows hash order.
+func (c *checker) checkCandidates(table *world.Table) {
+	if table.Selector == world.MultiStage || table.Disabled {
+		return
+	}
+	const cycle = 12 // a multiple of every number of candidates
+	seen := map[string]map[string]int{}
+	for id := range int64(cycle) {
+		answer := c.Route("SET useFixedReplica = false; SELECT * FROM "+table.Name(), id)
+		route, _ := routeOf(answer.Tables, table)
+		for segment, p := range must[map[string]pick](c)(picks(route)) {
+			if seen[segment] == nil {
+				seen[segment] = map[string]int{}
+			}
+			if !p.optional {
+				seen[segment][p.server]++
+			}
+		}
+	}
+	for segment, state := range c.statesOf(table, "") {
+		want := map[string]int{}
+		for server, ready := range state.Candidates {
+			if ready {
+				want[server] = cycle / len(state.Candidates)
+			}
+		}
+		if !maps.Equal(seen[segment], want) {
+			c.fail(table, errors.New("other candidates"), "%s goes to %v; Pinot has %+v\n%+v", segment, seen[segment], state,
+				table.Segment(segment))
+			return
+		}
+	}
+	c.tally.count(others, "candidates over a cycle of request ids", true)
+}
+
+func (c *checker) checkBoundary(table *world.Table) {
+	if !table.Family.Hybrid() || table.Family.Logical {
+		return
+	}
+	theirs := must[peer.Boundary](c)(c.Pinot.Boundary(table.Family.Name))
+	var ours peer.Boundary
+	if status := c.Get("/debug/timeBoundary/"+table.Family.Name, &ours); ours != theirs || status != http.StatusOK && status != http.StatusNotFound {
+		c.fail(table, errors.New("another time boundary"), "ours %+v (status %d), Pinot's %+v", ours, status, theirs)
+	}
+	c.tally.count(others, "time boundary", theirs != peer.Boundary{})
+}
+
+func (c *checker) checkPartitionInfo(table *world.Table) {
+	theirs := must[*peer.PartitionInfo](c)(c.Pinot.PartitionInfo(table.Name()))
+	var response api.PartitionsResponse
+	status := c.Get("/v1/tables/"+table.Name()+"/partitions?segments=true", &response)
+	if want := map[bool]int{true: http.StatusOK, false: http.StatusNotFound}[theirs != nil]; status != want {
+		c.fail(table, errors.New("other partition info"), "status %d, and Pinot has %+v", status, theirs)
+		return
+	}
+	if theirs == nil {
+		return
+	}
+	ours := &peer.PartitionInfo{Partitions: make([]peer.Partition, response.NumPartitions), Invalid: response.InvalidSegments}
+	for _, p := range response.Partitions {
+		ours.Partitions[p.ID] = peer.Partition{
+			Segments: slices.Concat(p.Segments, p.ExcludedNewSegments), ReplicatedSegments: p.Segments, Servers: p.FullyReplicatedServers,
+		}
+	}
+	// Where all of several segments are young, the first in hash order decides the servers.
+	for _, info := range []*peer.PartitionInfo{ours, theirs} {
+		for id, p := range info.Partitions {
+			if len(p.Segments) > 1 && !slices.ContainsFunc(p.Segments, func(s string) bool { return !table.Young(s) }) {
+				info.Partitions[id] = peer.Partition{Segments: p.Segments}
+			}
+		}
+	}
+	if diff := cmp.Diff(theirs, ours, cmpopts.EquateEmpty(), cmpopts.SortSlices(func(a, b string) bool { return a < b })); diff != "" {
+		c.fail(table, errors.New("other partition info"), "-Pinot +ours:\n%s", diff)
+	}
+	c.tally.count(others, "partition info", len(response.Partitions) > 0)
+}
