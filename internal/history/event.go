@@ -1,0 +1,143 @@
+package history
+
+// Kind says what an Event tells of.
+type Kind string
+
+// The kinds of Event. Their names are part of the format.
+const (
+	TableLoaded     Kind = "tableLoaded"  // the journal begins to follow a table that was already there
+	TableCreated    Kind = "tableCreated" // its first segments follow as SegmentsAdded
+	TableDeleted    Kind = "tableDeleted" // its segments go with it, and are not listed
+	TableUnfollowed Kind = "tableUnfollowed"
+
+	SegmentsAdded   Kind = "segmentsAdded"
+	SegmentsRemoved Kind = "segmentsRemoved"
+	ReplicasChanged Kind = "replicasChanged"
+	StandingChanged Kind = "standingChanged" // with no change of replicas, as by the lineage or by age
+	Unavailable     Kind = "unavailable"     // also when only the cause changes
+	Available       Kind = "available"
+
+	ServerLeft    Kind = "serverLeft"
+	ServerJoined  Kind = "serverJoined"
+	ServerChanged Kind = "serverChanged"
+
+	BoundaryMoved  Kind = "timeBoundaryMoved"
+	LineageChanged Kind = "lineageChanged"
+	ConfigChanged  Kind = "configChanged"
+
+	Stale Kind = "stale" // the daemon has lost sight of the table; a Gap follows when that ends
+	Gap   Kind = "gap"   // changes between SinceMs and the event's time were merged or missed
+)
+
+// The causes of Stale and Gap events.
+const (
+	CauseRestart    = "restart"
+	CauseZooKeeper  = "zookeeper"
+	CauseUnreadable = "unreadable"
+	CauseDisk       = "disk"
+)
+
+// Event is one change of one physical table. Segments that changed alike share an event.
+//
+// Its JSON is both the answer of the API and, less the first group of fields, what is stored.
+type Event struct {
+	Cursor  string `json:"cursor,omitempty"` // resumes a read past this event, in either direction
+	TimeMs  int64  `json:"timeMs,omitempty"` // when it was written
+	Table   string `json:"table,omitempty"`
+	Summary string `json:"summary,omitempty"` // in words, without the segments' names or number
+	// Segments holds at most MaxEventSegments names; a larger change takes several events.
+	Segments []string `json:"segments,omitempty"`
+	Servers  []string `json:"servers,omitempty"`
+
+	Kind Kind `json:"kind"`
+	// From and To are the standing of segments, the state of a server or of a replacement, or the time boundary.
+	// Empty means none.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Cause is why segments are or were unavailable, by routing's name for it, or the cause of a gap.
+	Cause   string `json:"cause,omitempty"`
+	Detail  string `json:"detail,omitempty"`  // an error's text, or the boundary's column
+	SinceMs int64  `json:"sinceMs,omitempty"` // when a gap began
+
+	Replicas    []ReplicaChange `json:"replicas,omitempty"`
+	Settings    []SettingChange `json:"settings,omitempty"`
+	Replacement *Replacement    `json:"replacement,omitempty"`
+	Totals      *Totals         `json:"totals,omitempty"`
+	Source      *Source         `json:"source,omitempty"`
+}
+
+// MaxEventSegments bounds the segments of one Event.
+const MaxEventSegments = 500
+
+// ReplicaChange is a replica's state in the ideal state and in the external view, before and after.
+// A state is empty where the record lacks the replica.
+type ReplicaChange struct {
+	Server       string `json:"server"`
+	IdealFrom    string `json:"idealFrom,omitempty"`
+	IdealTo      string `json:"idealTo,omitempty"`
+	ExternalFrom string `json:"externalFrom,omitempty"`
+	ExternalTo   string `json:"externalTo,omitempty"`
+}
+
+// SettingChange is one difference in what routing reads of a table's config, its schema or the broker's settings.
+type SettingChange struct {
+	Name string `json:"name"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+}
+
+// Replacement names an entry of the lineage, and counts its two sides.
+type Replacement struct {
+	ID      string `json:"id"`
+	NumFrom int    `json:"numFrom"`
+	NumTo   int    `json:"numTo"`
+}
+
+// Totals counts a table's segments when it is loaded, created or deleted.
+type Totals struct {
+	Segments    int `json:"segments"`
+	Unavailable int `json:"unavailable"`
+}
+
+// Source is the latest write to the ideal state or the external view that a change includes.
+type Source struct {
+	Znode   string `json:"znode"` // idealState or externalView
+	Version int32  `json:"version"`
+	Zxid    int64  `json:"zxid"`
+	MtimeMs int64  `json:"mtimeMs"`
+}
+
+// Outage is a time during which a physical table had unavailable segments.
+type Outage struct {
+	Table   string `json:"table"`
+	StartMs int64  `json:"startMs"`
+	EndMs   int64  `json:"endMs,omitempty"` // absent while it lasts
+	// Segments is the most that were unavailable at once, and Causes the same for each cause.
+	Segments int            `json:"segments"`
+	Causes   map[string]int `json:"causes"`
+	Servers  []string       `json:"servers"` // those that should have served them
+	// Approximate says that it touches a gap, so it may have begun or ended earlier, or been interrupted.
+	Approximate bool `json:"approximate"`
+}
+
+// Page is a part of a table's events.
+type Page struct {
+	Events []Event `json:"events"`
+	Paging
+}
+
+// OutagePage is a part of a table's outages.
+type OutagePage struct {
+	Outages []Outage `json:"outages"`
+	Paging
+}
+
+// Paging says where a page is from, and how to go on.
+type Paging struct {
+	Replica string `json:"replica"` // the journal's identity, which its cursors carry
+	// Next is the cursor past this page. It is given even at the end, from where a forward read finds what is new.
+	Next string `json:"next"`
+	More bool   `json:"more"`
+	// RetainedSinceMs is the time before which retention has dropped, or would drop, everything.
+	RetainedSinceMs int64 `json:"retainedSinceMs"`
+}
