@@ -1,0 +1,61 @@
+package follow_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"pinot-router/internal/follow"
+	"pinot-router/internal/routing"
+	"pinot-router/internal/synth"
+)
+
+func TestAFilterKeepsTogetherWhatOneQueryMayNeedAndReadsNothingElse(t *testing.T) {
+	cluster := clusterOf(
+		table("sales_OFFLINE", "s"), table("sales_REALTIME", "s"), table("east_OFFLINE", "s"), table("west_OFFLINE", "s"),
+		table("north_OFFLINE", "s"), table("alone_OFFLINE", "s"),
+	)
+	cluster.Tables[1].Config.Sections = map[string]string{"tenants": `{"broker":"big","server":"DefaultTenant"}`}
+	cluster.LogicalTables = []synth.LogicalTable{
+		{Name: "shops", Tables: []string{"east_OFFLINE", "west_OFFLINE"}},
+		{Name: "cold", Tables: []string{"west_OFFLINE", "north_OFFLINE"}},
+	}
+	for _, c := range []struct {
+		filter follow.Filter
+		want   string
+	}{
+		{follow.Filter{}, "alone east north sales sales west"},
+		{follow.Filter{Tables: []string{"sal*"}}, "sales sales"},
+		{follow.Filter{Tables: []string{"east"}}, "east north west"},
+		{follow.Filter{Tables: []string{"cold"}}, "east north west"},
+		{follow.Filter{ExcludeTables: []string{"alone", "east"}}, "east north sales sales west"},
+		{follow.Filter{BrokerTenants: []string{"big"}}, "sales sales"},
+	} {
+		tree := newSpy(t, cluster)
+		reads := tree.reads()
+		f := loaded(t, tree, follow.Options{Filter: c.filter})
+		must(t, synth.Put(tree, cluster))
+		must(t, f.Settle(t.Context()))
+
+		var followed []string
+		for _, table := range f.Router().View().Catalog.Tables() {
+			_, err := f.Router().Route(routing.Request{SQL: "SELECT * FROM " + table.Name()})
+			if err == nil {
+				followed = append(followed, strings.Split(table.Name(), "_")[0])
+				continue
+			}
+			if kindOf(err) != routing.NotFollowed {
+				t.Errorf("%+v: %s: %v", c.filter, table.Name(), err)
+			}
+			// A tenant is known only from the table's config.
+			if i := slices.IndexFunc(reads(), func(path string) bool {
+				return strings.Contains(path, table.Name()) && (c.filter.BrokerTenants == nil || path != synth.TableConfigPath(table.Name()))
+			}); i >= 0 {
+				t.Errorf("%+v: read %s", c.filter, reads()[i])
+			}
+		}
+		if got := strings.Join(followed, " "); got != c.want {
+			t.Errorf("%+v follows %s, want %s", c.filter, got, c.want)
+		}
+	}
+}

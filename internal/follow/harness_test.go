@@ -1,0 +1,191 @@
+package follow_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"pinot-router/internal/follow"
+	"pinot-router/internal/routing"
+	"pinot-router/internal/synth"
+	"pinot-router/internal/zkwatch"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// fataler is a *testing.T or a *rapid.T.
+type fataler interface {
+	Helper()
+	Fatal(args ...any)
+}
+
+func must(t fataler, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// spy is a tree that tells of each read before it happens, and can lose events.
+type spy struct {
+	*zkwatch.Tree
+
+	mu     sync.Mutex
+	before func(path string)
+	deaf   bool
+}
+
+func newSpy(t fataler, cluster synth.Cluster) *spy {
+	s := &spy{Tree: zkwatch.NewTree()}
+	must(t, synth.Put(s, cluster))
+	return s
+}
+
+func (s *spy) onRead(before func(path string)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.before = before
+}
+
+func (s *spy) loseEvents(lose bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.deaf = lose
+}
+
+func (s *spy) reading(paths ...string) {
+	s.mu.Lock()
+	before := s.before
+	s.mu.Unlock()
+	for _, path := range paths {
+		if before != nil {
+			before(path)
+		}
+	}
+}
+
+// reads starts a list of the paths that are read.
+func (s *spy) reads() (sofar func() []string) {
+	var mu sync.Mutex
+	var paths []string
+	s.onRead(func(path string) {
+		mu.Lock()
+		defer mu.Unlock()
+		paths = append(paths, path)
+	})
+	return func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Clone(paths)
+	}
+}
+
+func (s *spy) Connect(ctx context.Context, subtrees []string, changed func(string)) (zkwatch.Link, error) {
+	link, err := s.Tree.Connect(ctx, subtrees, func(path string) {
+		s.mu.Lock()
+		deaf := s.deaf
+		s.mu.Unlock()
+		if !deaf {
+			changed(path)
+		}
+	})
+	return spiedLink{link, s}, err
+}
+
+type spiedLink struct {
+	zkwatch.Link
+	spy *spy
+}
+
+func (l spiedLink) Get(path string) (zkwatch.Node, error) {
+	l.spy.reading(path)
+	return l.Link.Get(path)
+}
+
+func (l spiedLink) Stat(path string) (zkwatch.Stat, error) {
+	l.spy.reading(path)
+	return l.Link.Stat(path)
+}
+
+func (l spiedLink) GetMany(paths []string, each func(int, zkwatch.Node, error)) error {
+	l.spy.reading(paths...)
+	return l.Link.GetMany(paths, each)
+}
+
+// run starts a follower, and returns what stops it.
+func run(t fataler, f *follow.Follower) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan error)
+	go func() { done <- f.Run(ctx) }()
+	return func() {
+		cancel()
+		must(t, <-done)
+	}
+}
+
+// loaded runs a follower for the length of a test, and waits for its first load.
+func loaded(t *testing.T, source zkwatch.Source, opts follow.Options) *follow.Follower {
+	f := follow.New(source, opts)
+	t.Cleanup(run(t, f))
+	must(t, f.Settle(t.Context()))
+	return f
+}
+
+// served lists the segments that a query is sent to, followed by "stale" if the answer is, or else gives the error.
+func served(f *follow.Follower, sql string) string {
+	answer, err := f.Router().Route(routing.Request{SQL: sql})
+	if err != nil {
+		return err.Error()
+	}
+	var segments []string
+	for _, table := range answer.Tables {
+		for _, share := range table.Servers {
+			segments = slices.AppendSeq(segments, share.Segments.All())
+		}
+	}
+	if slices.Sort(segments); answer.Stale.Is() {
+		segments = append(segments, "stale")
+	}
+	return strings.Join(segments, " ")
+}
+
+func expect(t *testing.T, f *follow.Follower, sql, want string) {
+	t.Helper()
+	if got := served(f, sql); got != want {
+		t.Errorf("%s\n got: %s\nwant: %s", sql, got, want)
+	}
+}
+
+func kindOf(err error) routing.Kind {
+	if e, ok := errors.AsType[*routing.Error](err); ok {
+		return e.Kind
+	}
+	return 0
+}
+
+const server = "Server_a_8098"
+
+// table has a time pruner, and the named segments on one server, all with the times 1 to 100.
+func table(name string, segments ...string) synth.Table {
+	t := synth.Table{
+		Config: synth.TableConfig{Name: name, TimeColumn: "ts", Pruners: []string{"time"}},
+		Schema: &synth.Schema{Times: []synth.TimeColumn{{Name: "ts"}}},
+	}
+	for _, segment := range segments {
+		t.Segments = append(t.Segments, segmentAt(segment, 1, 100))
+	}
+	return t
+}
+
+func segmentAt(name string, start, end int64) synth.Segment {
+	return synth.Segment{Name: name, Ideal: synth.Online(server), Start: start, End: end}
+}
+
+func clusterOf(tables ...synth.Table) synth.Cluster {
+	return synth.Cluster{Instances: synth.Servers("a"), Tables: tables}
+}

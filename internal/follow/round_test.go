@@ -1,0 +1,207 @@
+package follow_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+
+	"pgregory.net/rapid"
+
+	"pinot-router/internal/follow"
+	"pinot-router/internal/routing"
+	"pinot-router/internal/synth"
+)
+
+// replacement is the controller's writes when m replaces a and b, or when that is begun and taken back.
+func replacement(t *rapid.T, rollups synth.Table, revert bool) synth.Change {
+	var writes synth.Change
+	write := func(parts ...synth.Part) {
+		change, err := synth.Prepare(parts...)
+		must(t, err)
+		writes = append(writes, change...)
+	}
+	setState := func(state string) {
+		rollups.Lineage = []synth.LineageEntry{{From: []string{"a", "b"}, To: []string{"m"}, State: state}}
+		write(rollups.LineageRecord())
+	}
+	setState("IN_PROGRESS")
+	rollups.Segments = append(slices.Clone(rollups.Segments), segmentAt("m", 1, 100))
+	write(rollups.Segments[2].Record(rollups.Config.Name), rollups.IdealState(), rollups.ExternalView())
+	if revert {
+		setState("REVERTED")
+		rollups.Segments = rollups.Segments[:2]
+	} else {
+		setState("COMPLETED")
+		rollups.Segments = rollups.Segments[2:]
+	}
+	rollups.Lineage = []synth.LineageEntry{}
+	write(rollups.IdealState(), rollups.ExternalView(), rollups.LineageRecord())
+	return writes
+}
+
+func TestAReplacementIsNeverSeenTwiceOrNotAtAllWhereverItsWritesFallBetweenReads(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		rollups, revert := table("t_OFFLINE", "a", "b"), rapid.Bool().Draw(t, "revert")
+		tree, writes := newSpy(t, clusterOf(rollups)), replacement(t, rollups, revert)
+		bursts := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 1, 1, 2, 4}), 40, 40).Draw(t, "writes before each read")
+
+		var mu sync.Mutex
+		var seen []string
+		var failed error
+		write := func(n int) (more bool) {
+			mu.Lock()
+			defer mu.Unlock()
+			if n < 0 && len(bursts) > 0 {
+				n, bursts = bursts[0], bursts[1:]
+			}
+			n = max(min(n, len(writes)), 0)
+			if err := writes[:n].Apply(tree); err != nil {
+				failed = err
+			}
+			writes = writes[n:]
+			return len(writes) > 0
+		}
+		tree.onRead(func(path string) {
+			if strings.Contains(path, "t_OFFLINE") {
+				write(-1)
+			}
+		})
+		var f *follow.Follower
+		f = follow.New(tree, follow.Options{Published: func(table string) {
+			if got := served(f, "SELECT * FROM t"); table != "" {
+				mu.Lock()
+				defer mu.Unlock()
+				seen = append(seen, got)
+			}
+		}})
+		stop := run(t, f)
+		for more := true; more; {
+			must(t, f.Settle(context.Background()))
+			more = write(1)
+		}
+		must(t, f.Settle(context.Background()))
+		stop()
+		must(t, failed)
+
+		want := map[bool]string{false: "m", true: "a b"}[revert]
+		if slices.ContainsFunc(seen, func(s string) bool { return s != "a b" && s != want }) || seen[len(seen)-1] != want {
+			t.Fatalf("served %q in turn; want only %q and, at the end, %q", seen, "a b", want)
+		}
+	})
+}
+
+func TestALoadingTableIsNeverTakenForAMissingOneAndDelaysNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := newSpy(t, clusterOf(table("h_OFFLINE", "o"), table("h_REALTIME", "r"), table("small_OFFLINE", "s")))
+		slow := make(chan struct{})
+		tree.onRead(func(path string) {
+			if path == synth.SegmentPath("h_OFFLINE", "o") {
+				<-slow
+			}
+		})
+		f := follow.New(tree, follow.Options{})
+		if _, err := f.Router().Route(routing.Request{SQL: "SELECT * FROM unknown"}); kindOf(err) != routing.Loading {
+			t.Errorf("before the first listing: %v", err)
+		}
+		defer run(t, f)()
+		synctest.Wait()
+
+		view := f.Router().View()
+		_, routeErr := view.Route(routing.Request{SQL: "SELECT * FROM h"})
+		_, debugErr := view.DebugTable("h", "", 0, nil)
+		_, _, boundaryErr := view.DebugBoundary("h_REALTIME", "", nil)
+		for _, err := range []error{routeErr, debugErr, boundaryErr} {
+			if kindOf(err) != routing.Loading {
+				t.Errorf("while the offline side loads: %v", err)
+			}
+		}
+		expect(t, f, "SELECT * FROM small", "s")
+		if tried, total := f.Progress(); f.Ready() || tried != 2 || total != 3 {
+			t.Errorf("ready: %t, with %d of %d tables tried", f.Ready(), tried, total)
+		}
+		close(slow)
+		must(t, f.Settle(t.Context()))
+		if expect(t, f, "SELECT * FROM h_OFFLINE", "o"); !f.Ready() {
+			t.Error("not ready with every table loaded")
+		}
+	})
+}
+
+func TestAChangeReadsOnlyWhatChanged(t *testing.T) {
+	one := table("one_OFFLINE", "a", "b", "c")
+	tree := newSpy(t, clusterOf(one, table("other_OFFLINE", "x")))
+	f := loaded(t, tree, follow.Options{})
+	other := f.Router().View().Catalog.Table("other_OFFLINE").Status()
+
+	reads := tree.reads()
+	one.Segments = append(one.Segments, segmentAt("d", 200, 300))
+	must(t, synth.Put(tree, one.Segments[3].Record("one_OFFLINE"), one.IdealState(), one.ExternalView()))
+	must(t, f.Settle(t.Context()))
+
+	expect(t, f, "SELECT * FROM one WHERE ts > 100", "d")
+	got := slices.Compact(slices.Sorted(slices.Values(reads())))
+	want := []string{
+		synth.ExternalViewPath("one_OFFLINE"), synth.IdealStatePath("one_OFFLINE"),
+		synth.SegmentPath("one_OFFLINE", "d"), synth.LineagePath("one_OFFLINE"),
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("read %q, want %q", got, want)
+	}
+	if f.Router().View().Catalog.Table("other_OFFLINE").Status() != other {
+		t.Error("the other table was published again")
+	}
+}
+
+func TestABurstIsMergedAndEndsOnItsLastWrite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := newSpy(t, clusterOf(table("t_OFFLINE", "s")))
+		published := 0
+		f := loaded(t, tree, follow.Options{MinRoundInterval: 1e9, Published: func(table string) {
+			if table != "" {
+				published++
+			}
+		}})
+		for i := range int64(1000) {
+			must(t, synth.Put(tree, segmentAt("s", 1000+i, 1000+i).Record("t_OFFLINE")))
+		}
+		must(t, f.Settle(t.Context()))
+		if expect(t, f, "SELECT * FROM t WHERE ts = 1999", "s"); published != 2 {
+			t.Errorf("published %d times, want once for the load and once for the burst", published)
+		}
+	})
+}
+
+func TestTablesComeAndGo(t *testing.T) {
+	tree := newSpy(t, clusterOf())
+	f := loaded(t, tree, follow.Options{})
+	for i := range 3 {
+		name := fmt.Sprint("s", i)
+		visits := table("visits_OFFLINE", name)
+		must(t, synth.Put(tree, visits.Config))
+		must(t, f.Settle(t.Context()))
+		expect(t, f, "SELECT * FROM visits", "table visits does not exist")
+
+		must(t, synth.Put(tree, visits))
+		must(t, f.Settle(t.Context()))
+		expect(t, f, "SELECT * FROM visits", name)
+
+		// Either deletion is enough.
+		must(t, tree.Delete([]string{synth.IdealStatePath("visits_OFFLINE"), synth.TableConfigPath("visits_OFFLINE")}[i%2]))
+		must(t, f.Settle(t.Context()))
+		expect(t, f, "SELECT * FROM visits", "table visits does not exist")
+		must(t, visits.Drop().Apply(tree))
+	}
+}
+
+func TestASegmentWhoseNameIsNoPathIsRoutedWithoutARecord(t *testing.T) {
+	odd := table("t_OFFLINE", "plain")
+	for _, name := range []string{"", "..", "a/b", "nul\x00"} {
+		odd.Segments = append(odd.Segments, synth.Segment{Name: name, Ideal: synth.Online(server), NoRecord: true})
+	}
+	f := loaded(t, newSpy(t, clusterOf(odd)), follow.Options{})
+	expect(t, f, "SELECT * FROM t WHERE ts > 100", " .. a/b nul\x00")
+}
