@@ -98,6 +98,14 @@ func (s *failStop) open(open func() (vfs.File, error)) *failStopFile {
 		}
 		return err
 	})
+	if file.File == nil {
+		file.File = emptyFile()
+	}
+	return file
+}
+
+func emptyFile() vfs.File {
+	file, _ := vfs.NewMem().Create("empty", vfs.WriteCategoryUnspecified) // cannot fail at a fresh root
 	return file
 }
 
@@ -152,8 +160,8 @@ func (s *failStop) Remove(name string) error {
 	return s.FS.Remove(name)
 }
 
-// failStopFile is a file or directory opened for writing. File is nil if it was
-// opened after the trip.
+// failStopFile is a file or directory opened for writing. If that was after the trip,
+// File is an empty one in memory.
 type failStopFile struct {
 	vfs.File
 	fs    *failStop
@@ -209,16 +217,17 @@ func (f *failStopFile) Preallocate(offset, length int64) error {
 	return nil
 }
 
-func (f *failStopFile) Fd() uintptr {
-	if f.File == nil {
-		return vfs.InvalidFd
+// Stat is asked of a log that is reused, and Pebble panics if it fails.
+func (f *failStopFile) Stat() (vfs.FileInfo, error) {
+	info, err := f.File.Stat()
+	if err != nil {
+		f.fs.trip(diskError(err))
+		return emptyFile().Stat()
 	}
-	return f.File.Fd()
+	return info, nil
 }
 
 func (f *failStopFile) Close() error {
-	if f.File != nil {
-		f.fs.trip(diskError(f.File.Close()))
-	}
+	f.fs.trip(diskError(f.File.Close()))
 	return nil
 }

@@ -20,36 +20,25 @@ import (
 
 var faultStride = flag.Int("fault-stride", 11, "try every nth point of failure; 1 tries them all")
 
-// faulty is errorfs, made to inject into SyncData too, which is how Pebble syncs files.
+// faulty is errorfs, which by itself injects nothing into a log that Pebble reuses.
 func faulty(fs vfs.FS, injector errorfs.Injector) vfs.FS {
-	return fullSyncFS{errorfs.Wrap(fs, injector)}
+	return recreating{errorfs.Wrap(fs, injector)}
 }
 
-type (
-	fullSyncFS   struct{ vfs.FS }
-	fullSyncFile struct{ vfs.File }
-)
+type recreating struct{ vfs.FS }
 
-func (fs fullSyncFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	file, err := fs.FS.Create(name, category)
-	return fullSyncFile{file}, err
-}
-
-// ReuseForWrite is a rename, as errorfs does not inject into a file that it reuses.
-func (fs fullSyncFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (fs recreating) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if err := fs.Rename(from, to); err != nil {
 		return nil, err
 	}
 	return fs.Create(to, category)
 }
 
-func (f fullSyncFile) SyncData() error { return f.Sync() }
-
 func changesDisk(op errorfs.Op) bool {
 	return op.Kind.ReadOrWrite() == errorfs.OpIsWrite && op.Kind != errorfs.OpLock && op.Kind != errorfs.OpFileClose
 }
 
-// workload creates a store and takes it through a flush, a compaction and a reopening.
+// workload creates a store and takes it through flushes, a compaction and a reopening.
 // It goes on after errors, and calls acknowledged for each element that was accepted.
 func workload(t *testing.T, fs vfs.FS, acknowledged func(value string)) {
 	t.Helper()
@@ -76,6 +65,7 @@ func workload(t *testing.T, fs vfs.FS, acknowledged func(value string)) {
 			} else if round == 1 && i == 0 {
 				tolerate(junk.Clear())
 				tolerate(s.Reclaim(t.Context()))
+				tolerate(s.Reclaim(t.Context())) // this flush reuses the log that the first freed
 			}
 		}
 		tolerate(s.Close())
@@ -282,7 +272,7 @@ func TestAnInterruptedMergeHasEachElementOnceAndCanBeFinished(t *testing.T) {
 	mem := vfs.NewCrashableMem()
 	var syncsLeft atomic.Int64
 	s := open(t, "/store", Options{FS: faulty(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSync && strings.HasSuffix(op.Path, ".log") && syncsLeft.Add(-1) == 0 {
+		if op.Kind == errorfs.OpFileSyncData && strings.HasSuffix(op.Path, ".log") && syncsLeft.Add(-1) == 0 {
 			return syscall.EIO
 		}
 		return nil
