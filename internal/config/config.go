@@ -147,6 +147,7 @@ type History struct {
 type Proxy struct {
 	Enabled     Toggle
 	DialTimeout time.Duration
+	MaxInFlight int
 	TLSEnabled  bool // brokers are reached over HTTPS
 	TLS         ClientTLS
 }

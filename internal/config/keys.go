@@ -117,6 +117,7 @@ func sections(c *Config) []section {
 		{"Forwarding queries", append([]key{
 			{"pinot.router.proxy.enabled", toggle(&p.Enabled), "auto", 0, "Forward queries to Pinot's brokers. `auto` is on with ZooKeeper, and off with a snapshot or the demo."},
 			{"pinot.router.proxy.dialTimeout", duration(&p.DialTimeout), "2s", 0, "The time to connect to one broker before the next is tried."},
+			{"pinot.router.proxy.maxInFlight", integer(&p.MaxInFlight, 1, math.MaxInt32), "4096", 0, "Forwarded requests under way at once. More get 429."},
 		}, clientTLS("pinot.router.proxy.tls.", "the brokers", &p.TLSEnabled, &p.TLS)...)},
 		{"Task queues", []key{
 			{"pinot.router.taskQueue.enabled", boolean(&q.Enabled), "true", 0, "Watch Helix's task queues."},
@@ -129,7 +130,7 @@ func sections(c *Config) []section {
 			{"pinot.router.taskQueue.allow.capacity", boolean(&q.AllowCapacity), "false", 0, "Allow setting a queue's capacity."},
 			{"controller.task.queue.maxSize", integer(new(int), math.MinInt32, math.MaxInt32), "-1", live | taskQueue, "Trim a queue down to this many jobs. 0 or less is off."},
 			{"controller.task.queue.maxDeletesPerCycle", integer(new(int), 1, math.MaxInt32), "100", live | taskQueue, "Deletions per queue and cycle, clamped to 500."},
-			{"controller.task.queue.capacity", capacity(), "-1", live | taskQueue, "A queue's hard ceiling, or -1 for none."},
+			{"controller.task.queue.capacity", capacity(), "-1", live | taskQueue, "A queue's hard ceiling. Unset, each queue keeps its own; an explicit -1 lifts it."},
 			{"controller.task.queue.warningThreshold", integer(new(int), math.MinInt32, math.MaxInt32), "5000", live | taskQueue, "Warn about a queue with more jobs. 0 or less is off."},
 			{"controller.task.expire.time.ms", integer(new(int64), 1, math.MaxInt64), "86400000", live | taskQueue, "The age at which COMPLETED jobs expire."},
 			{keyTerminalTime, integer(new(int64), 1, math.MaxInt64), "259200000", live | taskQueue, "The age at which other finished jobs expire. Also spelled `" + aliasTerminalTime + "`."},
