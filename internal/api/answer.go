@@ -57,3 +57,13 @@ func (s *Server) admitLarge() (release func(), err error) {
 			"%d large answers are under way already (pinot.router.limits.largeAnswers); try again", cap(s.large))
 	}
 }
+
+// walking computes a small answer that takes a step for each segment of a table, in the place of a large one.
+func walking[T any](s *Server, compute func() T) (answer T, err error) {
+	release, err := s.admitLarge()
+	if err != nil {
+		return answer, err
+	}
+	defer release()
+	return compute(), nil
+}

@@ -2,9 +2,7 @@ package api
 
 import (
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 
 	"pinot-router/internal/routing"
 )
@@ -65,10 +63,9 @@ func (s *Server) debugTable(shape serverShape) handler {
 
 func (s *Server) debugSQL(shape serverShape) handler {
 	return func(w http.ResponseWriter, r *request) error {
-		// Pinot takes a bare semicolon, as after SET, for part of the value.
-		parameters, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
-		if err != nil {
-			return statusf(http.StatusBadRequest, "the query string is not URL-encoded: %v", err)
+		parameters := paramsOf(r)
+		if parameters.err != nil {
+			return parameters.err
 		}
 		view := s.opts.Router.View()
 		route, err := view.DebugSQL(parameters.Get("query"), s.nextDebugRequest, r.access)

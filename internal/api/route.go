@@ -16,6 +16,9 @@ type RouteRequest struct {
 	// RequestID picks among replicas. Without one, the daemon counts its requests.
 	RequestID    *int64 `json:"requestId,omitempty"`
 	QueryOptions string `json:"queryOptions,omitempty"`
+	// Explain adds an explanation to the route, and Segment names one to say more about.
+	Explain bool   `json:"explain,omitempty"`
+	Segment string `json:"segment,omitempty"`
 }
 
 // RouteResponse is the answer of POST /v1/route, for clients. The server streams the same shape.
@@ -24,8 +27,14 @@ type RouteResponse struct {
 	// TimeBoundary is set if the query was split between offline and realtime tables.
 	TimeBoundary   *routing.TimeBoundary `json:"timeBoundary,omitempty"`
 	DisabledTables []string              `json:"disabledTables,omitempty"`
-	Stale          bool                  `json:"stale"`
-	StaleReason    string                `json:"staleReason,omitempty"`
+	routing.Freshness
+	Explanation *routing.Explanation `json:"explanation,omitempty"`
+}
+
+// ExplainResponse is the answer of POST /v1/explain: a route's explanation without its lists of segments.
+type ExplainResponse struct {
+	routing.Explanation
+	routing.Freshness
 }
 
 // TableRoute is where a query goes within one physical table.
@@ -66,13 +75,14 @@ func readJSON[T any](r *request, into *T) error {
 	return nil
 }
 
-func (s *Server) route(w http.ResponseWriter, r *request) error {
+// answer routes the query in a request's body.
+func (s *Server) answer(w http.ResponseWriter, r *request) (*routing.Answer, RouteRequest, error) {
 	var body RouteRequest
 	if err := readJSON(r, &body); err != nil {
-		return err
+		return nil, body, err
 	}
 	if body.SQL == "" {
-		return statusf(http.StatusBadRequest, `the request has no "sql"`)
+		return nil, body, statusf(http.StatusBadRequest, `the request has no "sql"`)
 	}
 	req := routing.Request{SQL: body.SQL, Database: r.Header.Get("database"), QueryOptions: body.QueryOptions, Access: r.access}
 	if body.RequestID != nil {
@@ -82,15 +92,46 @@ func (s *Server) route(w http.ResponseWriter, r *request) error {
 	}
 	view := s.opts.Router.View()
 	answer, err := view.Route(req)
+	if err == nil {
+		setStaleness(w, answer.Stale, view.Now)
+	}
+	return answer, body, err
+}
+
+func (s *Server) route(w http.ResponseWriter, r *request) error {
+	answer, body, err := s.answer(w, r)
 	if err != nil {
 		return err
 	}
-	setStaleness(w, answer.Stale, view.Now)
+	var explanation []byte
+	if body.Explain {
+		explained, err := walking(s, func() routing.Explanation { return answer.Explain(body.Segment) })
+		if err != nil {
+			return err
+		}
+		if explanation, err = json.Marshal(explained); err != nil {
+			return err
+		}
+	}
 	return s.writeRoutes(w, r, answer.Tables, func(out *stream) {
 		out.raw("{")
-		writeAnswer(out, answer)
+		if writeAnswer(out, answer); body.Explain {
+			out.raw(`,"explanation":` + string(explanation))
+		}
 		out.raw("}")
 	})
+}
+
+func (s *Server) explain(w http.ResponseWriter, r *request) error {
+	answer, body, err := s.answer(w, r)
+	if err != nil {
+		return err
+	}
+	explained, err := walking(s, func() routing.Explanation { return answer.Explain(body.Segment) })
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, r, ExplainResponse{explained, answer.Stale.Freshness()})
 }
 
 // writeAnswer writes the members of a RouteResponse.
@@ -117,6 +158,7 @@ func writeAnswer(out *stream, answer *routing.Answer) {
 	if answer.Stale.Is() {
 		out.raw(`,"staleReason":`)
 		out.string(answer.Stale.Reason.Error())
+		out.raw(`,"staleSinceMs":` + strconv.FormatInt(answer.Stale.Since.UnixMilli(), 10))
 	}
 }
 

@@ -24,6 +24,15 @@ func (s *Server) routes() []route {
 		{"GET /debug/timeBoundary/{table}", s.debugBoundary, perTable},
 
 		{"POST /v1/route", s.route, perTable},
+		{"POST /v1/explain", s.explain, perTable},
+		{"GET /v1/unavailable", s.unavailable, perTable},
+		{"GET /v1/can-stop", s.canStop, wholeCluster},
+		{"GET /v1/cluster", s.cluster, wholeCluster},
+		{"GET /v1/servers", s.servers, wholeCluster},
+		{"GET /v1/tables", s.tables, perTable},
+		{"GET /v1/tables/{table}", s.table, perTable},
+		{"GET /v1/tables/{table}/layout", s.layout, perTable},
+		{"GET /v1/tables/{table}/segments", s.segments, perTable},
 		{"GET /v1/tables/{table}/partitions", s.partitions, perTable},
 		{"GET /v1/task-queues", s.taskQueues, wholeCluster},
 

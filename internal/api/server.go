@@ -5,6 +5,7 @@
 package api
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -27,6 +28,10 @@ type Options struct {
 	Router *routing.Router
 	// Ready reports whether every table has been tried.
 	Ready func() bool
+	// Sync returns once every earlier write to the cluster is served.
+	Sync func(context.Context) error
+	// Cluster and Version name the Pinot cluster and the daemon's build.
+	Cluster, Version string
 	// Config returns the settings in effect.
 	Config func() *config.Config
 	// TaskQueues returns the latest report on the task queues, if they are watched.
@@ -58,6 +63,9 @@ func New(opts Options) *Server {
 	if opts.Ready == nil {
 		opts.Ready = func() bool { return opts.Router.View().Loaded() == nil }
 	}
+	if opts.Sync == nil {
+		opts.Sync = func(context.Context) error { return nil }
+	}
 	if opts.Config == nil {
 		defaults := config.Default()
 		opts.Config = func() *config.Config { return defaults }
@@ -80,6 +88,15 @@ func New(opts Options) *Server {
 		s.mux.Handle(r.pattern, s.serve(r))
 	}
 	return s
+}
+
+// Patterns lists the routes, as http.ServeMux spells them.
+func (s *Server) Patterns() []string {
+	var patterns []string
+	for _, r := range s.routes() {
+		patterns = append(patterns, r.pattern)
+	}
+	return patterns
 }
 
 // Drain turns the daemon unready. It goes on answering.

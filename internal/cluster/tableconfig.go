@@ -121,12 +121,15 @@ type tableConfigJSON struct {
 	query    struct{ ExpressionOverrideMap map[string]string }
 }
 
-func (doc *tableConfigJSON) read(r *serde.Record) error {
-	for _, section := range []struct {
-		name     string
-		into     any
-		required bool
-	}{
+// section is a simple field of a table config, and where its JSON goes.
+type section struct {
+	name     string
+	into     any
+	required bool
+}
+
+func (doc *tableConfigJSON) sections() []section {
+	return []section{
 		{"tenants", &doc.tenants, true},
 		{"segmentsConfig", &doc.segments, true},
 		{"tableIndexConfig", &doc.index, true},
@@ -137,7 +140,11 @@ func (doc *tableConfigJSON) read(r *serde.Record) error {
 		{"dedupConfig", &doc.dedup, false},
 		{"tableSamplers", &doc.samplers, false},
 		{"query", &doc.query, false},
-	} {
+	}
+}
+
+func (doc *tableConfigJSON) read(r *serde.Record) error {
+	for _, section := range doc.sections() {
 		value, ok := r.Simple[section.name]
 		switch {
 		case ok:

@@ -6,7 +6,6 @@ package daemon
 
 import (
 	"context"
-	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -77,6 +76,9 @@ func New(opts Options) (*Daemon, error) {
 	served := api.Options{
 		Router:   d.follower.Router(),
 		Ready:    d.follower.Ready,
+		Sync:     d.follower.Settle,
+		Cluster:  opts.Origin.Cluster,
+		Version:  opts.Version,
 		Config:   opts.Settings.Config,
 		Logger:   d.log,
 		Registry: registry,
@@ -105,7 +107,7 @@ func newRegistry(version string) *prometheus.Registry {
 }
 
 // Handler serves the daemon's routes.
-func (d *Daemon) Handler() http.Handler { return d.api }
+func (d *Daemon) Handler() *api.Server { return d.api }
 
 // Follower is the part that reads the cluster.
 func (d *Daemon) Follower() *follow.Follower { return d.follower }

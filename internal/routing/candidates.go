@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"fmt"
+	"slices"
 	"unique"
 
 	"pinot-router/internal/cluster"
@@ -20,6 +22,8 @@ const (
 	ServerDisabled           // HELIX_ENABLED is false
 	ServerShuttingDown       // shutdownInProgress is true, as it also is while a server starts
 	QueriesDisabled          // queriesDisabled is true
+	ServerNotLive            // only when asking what may stop: it has left LIVEINSTANCES
+	ServerStopping           // only when asking what may stop: it is one of those servers
 	GroupSpoiled             // strict replica groups: its server lacks another segment of the group
 	NoReplicaGroup           // multi-stage selector: the instance partitions do not list its server
 	// NumCauses is one more than the last Cause.
@@ -28,12 +32,44 @@ const (
 
 var causeNames = [NumCauses]string{
 	"none", "offlineInIdealState", "missingFromExternalView", "offlineInExternalView", "replicaInError",
-	"unknownServer", "serverDisabled", "serverShuttingDown", "queriesDisabled", "strictGroupSpoiled",
-	"notInInstancePartitions",
+	"unknownServer", "serverDisabled", "serverShuttingDown", "queriesDisabled", "serverNotLive", "serverStopping",
+	"strictGroupSpoiled", "notInInstancePartitions",
 }
 
 // String is the cause's name in answers and metrics.
 func (c Cause) String() string { return causeNames[c] }
+
+// MarshalText gives the cause's name.
+func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText reads a cause's name.
+func (c *Cause) UnmarshalText(name []byte) error {
+	i := slices.Index(causeNames[:], string(name))
+	if i < 0 {
+		return fmt.Errorf("%q is not a cause; these are: %q", name, causeNames[1:])
+	}
+	*c = Cause(i)
+	return nil
+}
+
+// Phrase says what the cause means for a replica, for people.
+func (c Cause) Phrase() string {
+	return [NumCauses]string{
+		None:               "serving",
+		NotWanted:          "offline in the ideal state",
+		ReplicaMissing:     "missing from the external view",
+		ReplicaOffline:     "offline in the external view",
+		ReplicaError:       "in ERROR",
+		ServerUnknown:      "on a server with no readable instance config",
+		ServerDisabled:     "on a disabled server",
+		ServerShuttingDown: "on a server that is shutting down or starting",
+		QueriesDisabled:    "on a server with queries disabled",
+		ServerNotLive:      "on a server that is not live",
+		ServerStopping:     "on a server that would stop",
+		GroupSpoiled:       "in a strict replica group that another segment spoils",
+		NoReplicaGroup:     "on a server outside the instance partitions",
+	}[c]
+}
 
 // spoilers holds the servers that strict replica groups shut out, each with a class that it fails to serve.
 type spoilers map[groupMember]classID

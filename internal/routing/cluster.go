@@ -128,6 +128,12 @@ func (c *Catalog) Table(name string) *Table {
 	return c.entries[raw].side(typ)
 }
 
+// Bounded reports whether queries are split at the time boundary of the offline table with this raw name.
+func (c *Catalog) Bounded(raw string) bool {
+	_, bounded := c.bounded[raw]
+	return bounded || c.Table(cluster.Realtime.Of(raw)) != nil
+}
+
 func (e *entry) side(typ cluster.TableType) *Table {
 	switch typ {
 	case cluster.Offline:
@@ -165,6 +171,10 @@ type TableStatus struct {
 	// DoubtedSince is when that connection was lost, once a later one has come up.
 	Link         uint64
 	DoubtedSince time.Time
+	// LastErr is the latest Err that the table has had, even if it has recovered, and LastErrSince when that began.
+	// SetStatus fills them in.
+	LastErr      error
+	LastErrSince time.Time
 }
 
 // Table is the place where one physical table's writer publishes.
@@ -187,8 +197,14 @@ func (t *Table) Name() string { return t.name }
 // Status returns the table's present status.
 func (t *Table) Status() *TableStatus { return t.status.Load() }
 
-// SetStatus publishes a status.
-func (t *Table) SetStatus(s TableStatus) { t.status.Store(&s) }
+// SetStatus publishes a status. Only the table's writer calls it.
+func (t *Table) SetStatus(s TableStatus) {
+	if s.LastErr, s.LastErrSince = s.Err, s.ErrSince; s.Err == nil {
+		before := t.Status()
+		s.LastErr, s.LastErrSince = before.LastErr, before.LastErrSince
+	}
+	t.status.Store(&s)
+}
 
 // SetBehind says since when a change has been waiting to be served. The zero time means that none is.
 func (t *Table) SetBehind(since time.Time) {

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,8 +29,7 @@ func (q *selection) chooseReplicaGroups(w *workspace, rule eligibility, preferre
 	}
 	chosen, failed := assignToGroups(s, needed, rule, preferred)
 	if len(failed) > 0 {
-		return errorf(Unroutable, "no replica group of table %s serves all the segments of instance partition %d",
-			s.Name(), failed[0].partition)
+		return errorf(Unroutable, "%s", failed[0].problem(s))
 	}
 	for _, c := range needed {
 		ch := &w.choices[c]
@@ -46,6 +46,25 @@ func (q *selection) chooseReplicaGroups(w *workspace, rule eligibility, preferre
 type partitionNeeds struct {
 	partition int
 	classes   []classID
+}
+
+func (p partitionNeeds) problem(s *Snapshot) string {
+	return fmt.Sprintf("no replica group of table %s serves all the segments of instance partition %d", s.Name(), p.partition)
+}
+
+// failedPartitions lists the instance partitions for which a query on the whole table would find no replica group.
+func (s *Snapshot) failedPartitions(rule eligibility) []partitionNeeds {
+	if s.def.selector != MultiStage || s.def.groups == nil {
+		return nil
+	}
+	var routed []classID
+	for id, c := range s.classes {
+		if c.class != nil && c.standing.Routed() {
+			routed = append(routed, classID(id))
+		}
+	}
+	_, failed := assignToGroups(s, routed, rule, 0)
+	return failed
 }
 
 // assignToGroups gives each class a server. It also returns the partitions that no single group can serve.

@@ -99,3 +99,28 @@ func (v View) Resolve(table, database string, access Access) (Target, error) {
 	}
 	return target, nil
 }
+
+// One finds the one physical table that a name means. The name needs a type suffix only if the table is hybrid.
+func (v View) One(table, database string, access Access) (*Table, error) {
+	target, err := v.Resolve(table, database, access)
+	if err != nil {
+		return nil, err
+	}
+	if target.Logical != nil || len(target.Tables) != 1 {
+		return nil, errorf(BadOption, "%s stands for several tables; name one, with its type suffix", target.Name)
+	}
+	return target.Tables[0], nil
+}
+
+// Physical loads the table that One finds.
+func (v View) Physical(table, database string, access Access) (*Snapshot, Staleness, error) {
+	t, err := v.One(table, database, access)
+	if err != nil {
+		return nil, Staleness{}, err
+	}
+	m, err := v.load(t)
+	if err == nil && m.snapshot == nil {
+		err = errorf(NotFound, "table %s does not exist", table)
+	}
+	return m.snapshot, m.stale, err
+}

@@ -47,22 +47,6 @@ func (v View) PartitionInfo(table, database string, access Access) (*PartitionIn
 	return info, nil
 }
 
-// Physical loads the one physical table that a name means. The name needs a type suffix only if the table is hybrid.
-func (v View) Physical(table, database string, access Access) (*Snapshot, Staleness, error) {
-	target, err := v.Resolve(table, database, access)
-	if err != nil {
-		return nil, Staleness{}, err
-	}
-	if target.Logical != nil || len(target.Tables) != 1 {
-		return nil, Staleness{}, errorf(BadOption, "%s stands for several tables; name one, with its type suffix", target.Name)
-	}
-	m, err := v.load(target.Tables[0])
-	if err == nil && m.snapshot == nil {
-		err = errorf(NotFound, "table %s does not exist", table)
-	}
-	return m.snapshot, m.stale, err
-}
-
 func (s *Snapshot) partitionInfo(horizon time.Time) *PartitionInfo {
 	info := &PartitionInfo{PartitionColumn: s.def.config.PartitionColumns[0], Invalid: Segments{names: s.records}}
 	type tracked struct {

@@ -29,7 +29,10 @@ type Answer struct {
 }
 
 // skippedTable is a table that the query names and is not sent to.
-type skippedTable struct{ table, why string }
+type skippedTable struct {
+	snapshot *Snapshot
+	why      string
+}
 
 // Route answers from the present view.
 func (r *Router) Route(req Request) (*Answer, error) { return r.View().Route(req) }
@@ -63,7 +66,7 @@ func (v View) Route(req Request) (*Answer, error) {
 	for _, m := range members {
 		if m.snapshot.disabled {
 			answer.Disabled = append(answer.Disabled, m.snapshot.Name())
-			answer.skipped = append(answer.skipped, skippedTable{m.snapshot.Name(), "the table is disabled"})
+			answer.skipped = append(answer.skipped, skippedTable{m.snapshot, "the table is disabled"})
 			continue
 		}
 		filter := sideFilter(q.Filter, m.snapshot, target.Logical, answer.Boundary)
@@ -72,7 +75,7 @@ func (v View) Route(req Request) (*Answer, error) {
 			return nil, err
 		}
 		if route.asked.plan.Never() {
-			answer.skipped = append(answer.skipped, skippedTable{m.snapshot.Name(), "the filter is always false"})
+			answer.skipped = append(answer.skipped, skippedTable{m.snapshot, "the filter is always false"})
 			continue
 		}
 		answer.Tables = append(answer.Tables, route)
@@ -142,7 +145,7 @@ func (v View) split(target Target, answer *Answer) ([]member, error) {
 		return members, err
 	}
 	for _, m := range members[:offline] {
-		answer.skipped = append(answer.skipped, skippedTable{m.snapshot.Name(), "there is no time boundary, so only realtime data is queried"})
+		answer.skipped = append(answer.skipped, skippedTable{m.snapshot, "there is no time boundary, so only realtime data is queried"})
 	}
 	return members[offline:], nil
 }

@@ -23,6 +23,21 @@ func (s Staleness) Or(other Staleness) Staleness {
 	return s
 }
 
+// Freshness is a Staleness as answers show it.
+type Freshness struct {
+	Stale        bool   `json:"stale"`
+	StaleReason  string `json:"staleReason,omitempty"`
+	StaleSinceMs int64  `json:"staleSinceMs,omitempty"`
+}
+
+// Freshness gives the staleness its form in answers.
+func (s Staleness) Freshness() Freshness {
+	if !s.Is() {
+		return Freshness{}
+	}
+	return Freshness{true, s.Reason.Error(), s.Since.UnixMilli()}
+}
+
 var (
 	errUnchecked = errors.New("it has not been read again since ZooKeeper came back")
 	errBehind    = errors.New("a change in ZooKeeper is still waiting to be applied")
