@@ -7,6 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"pinot-router/internal/serde"
 )
 
 func parseChain(text string) ([]string, error) {
@@ -53,6 +55,14 @@ func TestOnlyOneConsistentChainIsAccepted(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
+	}
+}
+
+func TestDagMayBeLongerThanOtherStrings(t *testing.T) {
+	text := strings.Repeat("x", serde.DefaultLimits().StringBytes+1)
+	config, err := decodeConfig([]byte(`{"simpleFields":{"Dag":"` + text + `"}}`))
+	if err != nil || config.Simple["Dag"] != text {
+		t.Error(err)
 	}
 }
 

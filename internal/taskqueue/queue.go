@@ -149,8 +149,13 @@ func unchanged(r reader, path string, last zkwatch.Stat) bool {
 	return err == nil && stat.Same(last)
 }
 
+// decodeConfig has room for the Dag, one string that takes 50 MB for 100,000 jobs.
+func decodeConfig(data []byte) (*serde.Record, error) {
+	return serde.NewChain(serde.Options{Limits: serde.Limits{StringBytes: 256 << 20}}).Record(configsDir, data)
+}
+
 func parseConfig(name string, node zkwatch.Node) (*queue, error) {
-	config, err := serde.Decode(node.Data)
+	config, err := decodeConfig(node.Data)
 	if err != nil {
 		// The parser's words are left out: this may turn out to be a job's config.
 		return nil, fmt.Errorf("%s is %w: not a Helix record", configPath(name), errUnreadable)

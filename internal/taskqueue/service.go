@@ -103,7 +103,7 @@ func (s *Service) Run(ctx context.Context) {
 					lastCycle = time.Now()
 				}
 				if err != nil && link.Err() == nil {
-					s.fail(ctx, err, s.Report().Writer)
+					s.fail(ctx, err)
 				}
 				select {
 				case <-time.After(s.opts.Interval - time.Since(lastCycle)):
@@ -113,7 +113,7 @@ func (s *Service) Run(ctx context.Context) {
 				}
 			}
 		})
-		s.fail(ctx, err, WriterStatus{Role: RoleWatching})
+		s.fail(ctx, err)
 	}
 }
 
@@ -133,8 +133,7 @@ func (s *Service) Once(ctx context.Context, apply bool) (*Report, error) {
 	return s.Report(), nil
 }
 
-// withLink calls use with a link that dies with ctx. The writing connection
-// ends with the link: a daemon that cannot read gives up its seat.
+// withLink calls use with a link that dies with ctx. The writing connection ends with the link.
 func (s *Service) withLink(ctx context.Context, use func(zkwatch.Link) error) error {
 	// Contexts are not watched: the controller rewrites them for every step of every task.
 	link, err := s.source.Connect(ctx, []string{configsDir, clusterDir}, func(path string) {
@@ -164,8 +163,10 @@ func (s *Service) hangUp() {
 	}
 }
 
-// fail keeps the last figures and marks them stale.
-func (s *Service) fail(ctx context.Context, err error, writer WriterStatus) {
+// fail keeps the last figures and marks them stale. A daemon that cannot read
+// gives up its seat, or it would keep a healthy one from writing.
+func (s *Service) fail(ctx context.Context, err error) {
+	s.hangUp()
 	if ctx.Err() != nil {
 		return
 	}
@@ -173,7 +174,7 @@ func (s *Service) fail(ctx context.Context, err error, writer WriterStatus) {
 	if report.Error != err.Error() {
 		s.opts.Logger.Warn("cannot read the task queues; nothing is changed meanwhile", zap.Error(err))
 	}
-	report.Stale, report.Error, report.Writer = true, err.Error(), writer
+	report.Stale, report.Error, report.Writer = true, err.Error(), WriterStatus{Role: RoleWatching}
 	s.metrics.failures.Inc()
 	s.metrics.observe(&report)
 	s.report.Store(&report)

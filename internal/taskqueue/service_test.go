@@ -286,3 +286,19 @@ func TestSnapshotGivesTheSameReportAndNeitherHoldsCredentials(t *testing.T) {
 		t.Errorf("the report or the log holds the credential: %s", text)
 	}
 }
+
+// BenchmarkPassOver100000Jobs times a pass that must list and parse everything, as after each enqueue.
+func BenchmarkPassOver100000Jobs(b *testing.B) {
+	f, _ := newTreeFixture(b)
+	jobs := finished(100_000)
+	for i := range jobs {
+		jobs[i].name = fmt.Sprintf("%070d", i) // as long as Pinot's names
+	}
+	f.plant(jobs)
+	f.configure(KeyMaxSize, "1000")
+	for b.Loop() {
+		if r := f.once(f.service(Options{Allow: Allow{Trim: true}}), false); len(r.Deletions) != 100 {
+			b.Fatal(r.Problem)
+		}
+	}
+}

@@ -31,18 +31,18 @@ func Snapshot(link zkwatch.Link, add func(path string, n zkwatch.Node) error) er
 			jobs = append(jobs, paths...)
 		}
 	}
-	take := func(path string, n zkwatch.Node, err error) error {
+	take := func(decode decoder, path string, n zkwatch.Node, err error) error {
 		if errors.Is(err, zkwatch.ErrNoNode) {
 			return nil
 		} else if err != nil && !aboutZnode(err) {
 			return fmt.Errorf("reading %s: %w", path, err)
 		}
-		n.Data = redact(n.Data)
+		n.Data = redact(decode, n.Data)
 		return add(path, n)
 	}
 	for _, path := range queues {
 		n, err := link.Get(path)
-		if err := take(path, n, err); err != nil {
+		if err := take(decodeConfig, path, n, err); err != nil {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func Snapshot(link zkwatch.Link, add func(path string, n zkwatch.Node) error) er
 		var failed error
 		err := link.GetMany(paths, func(i int, n zkwatch.Node, err error) {
 			if failed == nil {
-				failed = take(paths[i], n, err)
+				failed = take(serde.Decode, paths[i], n, err)
 			}
 		})
 		if err = errors.Join(err, failed); err != nil {
@@ -60,9 +60,11 @@ func Snapshot(link zkwatch.Link, add func(path string, n zkwatch.Node) error) er
 	return nil
 }
 
+type decoder func([]byte) (*serde.Record, error)
+
 // redact keeps what is named here and nothing else, whatever kind of record it is given.
-func redact(data []byte) []byte {
-	record, err := serde.Decode(data)
+func redact(decode decoder, data []byte) []byte {
+	record, err := decode(data)
 	if err != nil {
 		return nil
 	}

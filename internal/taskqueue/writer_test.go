@@ -2,9 +2,11 @@ package taskqueue
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -121,6 +123,7 @@ func TestWriting(t *testing.T) {
 		{"capacity", setsCapacity},
 		{"orphans", deletesOrphans},
 		{"one daemon writes and another takes over", electsOne},
+		{"a writer that cannot read gives up its seat", resignsWhenBlind},
 		{"the election stays outside the cluster", electsOutsideTheRoot},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(newLiveFixture(t, server, fmt.Sprint("c", i))) })
@@ -314,6 +317,45 @@ func electsOne(f *liveFixture) {
 	f.configure(KeyMaxSize, "1")
 	f.await("the second trims", func() bool { return second.Report().Queues[0].DeletedTotal == 1 })
 	equal(f, "chain", f.chain(), "j4")
+}
+
+// blindLink is alive, yet refuses the cluster config while blind is set.
+type blindLink struct {
+	zkwatch.Link
+	blind *atomic.Bool
+}
+
+func (l blindLink) Get(path string) (zkwatch.Node, error) {
+	if l.blind.Load() && strings.HasPrefix(path, clusterDir) {
+		return zkwatch.Node{}, zkwatch.ErrNoAuth
+	}
+	return l.Link.Get(path)
+}
+
+type blindSource struct {
+	zkwatch.Source
+	blind atomic.Bool
+}
+
+func (s *blindSource) Connect(ctx context.Context, subtrees []string, changed func(string)) (zkwatch.Link, error) {
+	link, err := s.Source.Connect(ctx, subtrees, changed)
+	return blindLink{link, &s.blind}, err
+}
+
+func resignsWhenBlind(f *liveFixture) {
+	f.plant(finished(2))
+	opts := Options{Allow: Allow{Trim: true}, Dialer: f.zooKeeper, Interval: 10 * time.Millisecond}
+	second, source := f.service(opts), &blindSource{Source: f.source}
+	f.source = source
+	first := f.service(opts)
+	run(f.t, first)
+	f.await("the first writes", func() bool { return first.Report().Writer.Role == RoleWriting })
+	run(f.t, second)
+	source.blind.Store(true)
+	f.await("the first fails", func() bool { return first.Report().Stale })
+	equal(f, "role", first.Report().Writer.Role, RoleWatching)
+	f.configure(KeyMaxSize, "1")
+	f.await("the second trims", func() bool { return f.chain() == "j2" })
 }
 
 func electsOutsideTheRoot(f *liveFixture) {
