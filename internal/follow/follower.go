@@ -68,15 +68,6 @@ type Follower struct {
 // tables in a cluster, so small ones do not wait behind those.
 const maxRounds = 32
 
-// session is one link and what was true of the cluster when it came up.
-type session struct {
-	zkwatch.Link
-	number     uint64
-	root       zkwatch.Stat
-	lostAt     time.Time // when the link before it was lost
-	graceUntil time.Time // missing records are kept until then
-}
-
 // New returns a Follower that has read nothing yet.
 func New(source zkwatch.Source, opts Options) *Follower {
 	if opts.Settings == nil {
@@ -129,18 +120,29 @@ func (f *Follower) Run(ctx context.Context) error {
 		if missing, ok := errors.AsType[*zkwatch.NoClusterError](err); ok && first && len(missing.Existing) > 0 {
 			return err
 		}
+		abandoned := false
 		if err == nil {
 			stop := context.AfterFunc(ctx, link.Close)
 			err = f.overseer.follow(ctx, link)
 			stop()
 			link.Close()
+			abandoned = errors.Is(link.Err(), zkwatch.ErrClosed)
 		}
 		if ctx.Err() != nil {
 			return nil
 		}
-		f.overseer.lost(err)
+		if f.overseer.lost(err); abandoned {
+			select {
+			case <-jittered(abandonPause):
+			case <-ctx.Done():
+			}
+		}
 	}
 }
+
+// abandonPause follows a link that worked and was given up, as for a refused listing. The source pauses only after its
+// own failures, and the next link is likely to meet the same answer.
+const abandonPause = 2 * time.Second
 
 // subtrees leaves out INSTANCES, whose messages and current states are most of a cluster's writes.
 func subtrees() []string {
@@ -214,21 +216,4 @@ func (f *Follower) markAll(what inputs) {
 	for _, w := range f.allWorkers() {
 		w.inbox.mark(what, "")
 	}
-}
-
-var errRootReplaced = errors.New("the cluster's root was deleted")
-
-// confirmDeletion is called before anything is removed. If the whole cluster has gone, nothing was deleted on
-// purpose: the cluster is unreachable.
-func (s *session) confirmDeletion() error {
-	root, err := s.Stat("/")
-	if errors.Is(err, zkwatch.ErrNoNode) || err == nil && !sameRoot(root, s.root) {
-		return errRootReplaced
-	}
-	return err
-}
-
-// sameRoot also compares the time, since a rebuilt ensemble may well create the root in the same transaction.
-func sameRoot(a, b zkwatch.Stat) bool {
-	return a.Czxid == b.Czxid && (a.Version != b.Version || a.Mtime == b.Mtime)
 }

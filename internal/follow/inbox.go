@@ -150,9 +150,8 @@ func signal(c chan struct{}) {
 	}
 }
 
-// auditTimer fires after about the interval, or never if that is zero. The spread keeps the audits of many tables and
-// many daemons apart.
-func auditTimer(interval time.Duration) <-chan time.Time {
+// jittered fires after about the interval, or never if that is zero. The spread keeps many tables and many daemons apart.
+func jittered(interval time.Duration) <-chan time.Time {
 	if interval <= 0 {
 		return nil
 	}

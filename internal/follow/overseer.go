@@ -81,6 +81,9 @@ func (o *overseer) reads(dir, path string) bool {
 	return slices.ContainsFunc(o.directories, func(d anyDirectory) bool { return d.covers(dir, path) })
 }
 
+// minHeartbeat bounds what an idle daemon asks of the ensemble's leader.
+const minHeartbeat = time.Second
+
 // follow keeps the cluster-wide records current for as long as the link lives, and returns why it does no longer.
 func (o *overseer) follow(ctx context.Context, link zkwatch.Link) error {
 	s, err := o.begin(link)
@@ -91,11 +94,13 @@ func (o *overseer) follow(ctx context.Context, link zkwatch.Link) error {
 	if left := s.graceUntil.Sub(o.f.opts.Now()); left > 0 {
 		graceEnds = time.After(left)
 	}
-	audit := auditTimer(o.f.opts.AuditInterval)
+	audit := jittered(o.f.opts.AuditInterval)
+	heartbeat := time.NewTicker(max(o.f.router.Settings().StaleAfter/3, minHeartbeat))
+	defer heartbeat.Stop()
 	for full, auditing := true, false; ; {
 		todo := o.inbox.take()
 		if err := o.pass(ctx, s, todo, full, auditing); err != nil {
-			return err
+			return cmp.Or(s.Err(), err)
 		}
 		o.inbox.served()
 		o.inbox.finish(todo.ticket)
@@ -107,24 +112,30 @@ func (o *overseer) follow(ctx context.Context, link zkwatch.Link) error {
 		case <-o.inbox.wake:
 			full = false
 		case <-audit:
-			audit, auditing = auditTimer(o.f.opts.AuditInterval), true
+			audit, auditing = jittered(o.f.opts.AuditInterval), true
+		case <-heartbeat.C:
+			// A server that has lost touch with its leader answers pings and reads, and sends no events. A sync waits for
+			// the leader and holds up the pings behind it, so the link then dies of silence.
+			if full, err = false, s.Sync(); err != nil {
+				return err
+			}
 		case <-retry:
 			retry = nil
 		case <-graceEnds:
 			o.f.markAll(everything)
 		case <-link.Done():
-			return link.Err()
+			return s.Err()
 		}
 	}
 }
 
 // begin opens a session on a new link, and starts the grace period if the cluster is not the one that was there.
 func (o *overseer) begin(link zkwatch.Link) (*session, error) {
-	root, err := link.Stat("/")
+	root, err := statRoot(link)
 	if err != nil {
 		return nil, fmt.Errorf("reading the cluster's root: %w", err)
 	}
-	s := &session{Link: link, number: 1, root: root, lostAt: o.published.LostAt}
+	s := &session{Link: link, number: 1, root: root}
 	if o.last != nil {
 		s.number, s.graceUntil = o.last.number+1, o.last.graceUntil
 		if o.rootMissed || !sameRoot(root, o.last.root) {
@@ -139,7 +150,7 @@ func (o *overseer) begin(link zkwatch.Link) (*session, error) {
 
 // pass reads what is marked, or everything, and publishes the cluster.
 func (o *overseer) pass(ctx context.Context, s *session, marked work, full, auditing bool) error {
-	p := &pass{session: s, todo: marked, chain: o.f.opts.Chain, keepMissing: o.f.opts.Now().Before(s.graceUntil)}
+	p := &pass{session: s, todo: marked, chain: o.f.opts.Chain, keepMissing: s.inGrace(o.f.opts.Now())}
 	if full {
 		p.todo.inputs = everything
 	}

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,7 @@ type reading struct {
 
 	segments        cluster.SegmentParser
 	refusedSegments map[string]error
+	unrestored      map[string]struct{} // segments whose records went missing during the grace period
 	sweep           sweep
 	auditDue        bool
 
@@ -38,7 +40,7 @@ type reading struct {
 }
 
 func newReading(table string) *reading {
-	r := &reading{writer: routing.NewWriter(table)}
+	r := &reading{writer: routing.NewWriter(table), unrestored: map[string]struct{}{}}
 	r.assignments[assignment.Ideal].path = cluster.IdealStatesDir + "/" + table
 	r.assignments[assignment.External].path = cluster.ExternalViewsDir + "/" + table
 	r.lineage.path = cluster.LineageDir + "/" + table
@@ -67,8 +69,11 @@ func (r *reading) accept() {
 	r.accepted = slices.DeleteFunc(r.znodes(), func(z *znode) bool { return !z.exists })
 }
 
+var errUnrestored = errors.New("segment records have been missing since the cluster's root was re-created")
+
 // fault says why the table must stay as it was last published, or is nil. During the grace period a missing record is
-// taken to be not yet restored: a table restored without its lineage would serve rows twice.
+// taken to be not yet restored: a table restored without its lineage would serve rows twice, and one without
+// its segment records would have no time boundary.
 func (r *reading) fault(inGrace bool) error {
 	for _, z := range r.accepted {
 		if !z.exists && inGrace {
@@ -78,7 +83,14 @@ func (r *reading) fault(inGrace bool) error {
 	if !r.exists() {
 		return nil
 	}
-	if external := &r.assignments[assignment.External]; !external.exists && slices.Contains(r.accepted, external) {
+	for name := range r.unrestored {
+		if _, held := r.writer.Lookup(name); held && inGrace {
+			return errUnrestored
+		}
+		delete(r.unrestored, name)
+	}
+	external := &r.assignments[assignment.External]
+	if !external.exists && slices.Contains(r.accepted, external) && r.writer.Store().Current().Ideal().Len() > 0 {
 		return fmt.Errorf("%s has vanished", external.path)
 	}
 	var fault error

@@ -15,12 +15,16 @@ import (
 // a replacement, or bring deleted segments back; an old one on a new ideal state would serve rows twice.
 var errLineageMoved = errors.New("the lineage changed during the round")
 
-// round brings the writer up to date. It fails only if the link does, or with errLineageMoved.
+// errViewOvertaken also means that the round must be repeated. A rebalance drops a segment's old server once the view
+// shows the new one, so a view from before that write has no server in common with an ideal state from after it.
+var errViewOvertaken = errors.New("the external view was older than the ideal state that was read after it")
+
+// round brings the writer up to date. It fails only if the link does, or with one of the two errors above.
 //
 // The first look at the lineage is its read here, or else the last look of the round before.
 func (w *worker) round(s *session) error {
 	existed := w.exists()
-	if w.todo.inputs == everything || w.auditDue {
+	if w.todo.inputs == everything || w.auditDue || !existed { // no segment is read while the table does not exist
 		w.sweep.restart(w.writer.Store().Current().IDLimit())
 	}
 	small := w.todo.inputs
@@ -31,7 +35,8 @@ func (w *worker) round(s *session) error {
 	if err := w.readSmall(s, small); err != nil {
 		return err
 	}
-	if err := w.readAssignments(s); err != nil {
+	together, err := w.readAssignments(s)
+	if err != nil {
 		return err
 	}
 	if !w.exists() {
@@ -40,6 +45,9 @@ func (w *worker) round(s *session) error {
 			return s.confirmDeletion()
 		}
 		return nil
+	}
+	if !together {
+		return errViewOvertaken
 	}
 	w.started = true
 	if err := w.readSegments(s); err != nil {
@@ -129,15 +137,21 @@ type parse struct {
 }
 
 // readAssignments fetches the external view and then the ideal state, where they have moved, and parses both at once.
+// It reports whether the two are known to have stood in ZooKeeper together.
 //
 // Helix writes the view soon after the ideal state. So while only one is being parsed, a write of the other joins the
-// round, provided that the first has not moved again: the two then stood in ZooKeeper together.
-func (w *worker) readAssignments(s *session) (err error) {
+// round, provided that the first has not moved again.
+func (w *worker) readAssignments(s *session) (together bool, err error) {
 	var parses [2]*parse
 	defer func() { w.commit(parses) }() // even if the link is lost, since what was read is marked as seen
 	for _, kind := range [...]assignment.Kind{assignment.External, assignment.Ideal} {
 		if parses[kind], err = w.fetch(s, kind, nil); err != nil {
-			return err
+			return false, err
+		}
+	}
+	if together = parses[assignment.Ideal] == nil; !together {
+		if together, err = w.assignments[assignment.External].stoodAt(s, w.assignments[assignment.Ideal].stat.Mzxid); err != nil {
+			return false, err
 		}
 	}
 	for running, other := assignment.Ideal, assignment.External; (parses[running] == nil) != (parses[other] == nil); {
@@ -146,14 +160,15 @@ func (w *worker) readAssignments(s *session) (err error) {
 		}
 		select {
 		case <-parses[running].done:
-			return nil
+			return together, nil
 		case <-w.rewritten:
 			if parses[other], err = w.fetch(s, other, &w.assignments[running]); err != nil {
-				return err
+				return false, err
 			}
+			together = together || parses[other] != nil
 		}
 	}
-	return nil
+	return together, nil
 }
 
 // fetch starts the parse of an assignment. It returns nil if there is nothing to parse, or if partner, which may be

@@ -43,53 +43,77 @@ func replacement(t *rapid.T, rollups synth.Table, revert bool) synth.Change {
 	return writes
 }
 
+// interleaved follows a cluster while the writes fall at random between the reads of t_OFFLINE, and returns what that
+// table served after each publication.
+func interleaved(t *rapid.T, cluster synth.Cluster, writes synth.Change) (seen []string) {
+	tree := newSpy(t, cluster)
+	bursts := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 1, 1, 2, 4}), 40, 40).Draw(t, "writes before each read")
+
+	var mu sync.Mutex
+	var failed error
+	write := func(n int) (more bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if n < 0 && len(bursts) > 0 {
+			n, bursts = bursts[0], bursts[1:]
+		}
+		n = max(min(n, len(writes)), 0)
+		if err := writes[:n].Apply(tree); err != nil {
+			failed = err
+		}
+		writes = writes[n:]
+		return len(writes) > 0
+	}
+	tree.onRead(func(path string) {
+		if strings.Contains(path, "t_OFFLINE") {
+			write(-1)
+		}
+	})
+	var f *follow.Follower
+	f = follow.New(tree, follow.Options{Published: func(table string) {
+		if got := served(f, "SELECT * FROM t"); table != "" {
+			mu.Lock()
+			defer mu.Unlock()
+			seen = append(seen, got)
+		}
+	}})
+	stop := run(t, f)
+	for more := true; more; {
+		must(t, f.Settle(context.Background()))
+		more = write(1)
+	}
+	must(t, f.Settle(context.Background()))
+	stop()
+	must(t, failed)
+	return seen
+}
+
 func TestAReplacementIsNeverSeenTwiceOrNotAtAllWhereverItsWritesFallBetweenReads(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rollups, revert := table("t_OFFLINE", "a", "b"), rapid.Bool().Draw(t, "revert")
-		tree, writes := newSpy(t, clusterOf(rollups)), replacement(t, rollups, revert)
-		bursts := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 1, 1, 2, 4}), 40, 40).Draw(t, "writes before each read")
-
-		var mu sync.Mutex
-		var seen []string
-		var failed error
-		write := func(n int) (more bool) {
-			mu.Lock()
-			defer mu.Unlock()
-			if n < 0 && len(bursts) > 0 {
-				n, bursts = bursts[0], bursts[1:]
-			}
-			n = max(min(n, len(writes)), 0)
-			if err := writes[:n].Apply(tree); err != nil {
-				failed = err
-			}
-			writes = writes[n:]
-			return len(writes) > 0
-		}
-		tree.onRead(func(path string) {
-			if strings.Contains(path, "t_OFFLINE") {
-				write(-1)
-			}
-		})
-		var f *follow.Follower
-		f = follow.New(tree, follow.Options{Published: func(table string) {
-			if got := served(f, "SELECT * FROM t"); table != "" {
-				mu.Lock()
-				defer mu.Unlock()
-				seen = append(seen, got)
-			}
-		}})
-		stop := run(t, f)
-		for more := true; more; {
-			must(t, f.Settle(context.Background()))
-			more = write(1)
-		}
-		must(t, f.Settle(context.Background()))
-		stop()
-		must(t, failed)
-
+		seen := interleaved(t, clusterOf(rollups), replacement(t, rollups, revert))
 		want := map[bool]string{false: "m", true: "a b"}[revert]
 		if slices.ContainsFunc(seen, func(s string) bool { return s != "a b" && s != want }) || seen[len(seen)-1] != want {
 			t.Fatalf("served %q in turn; want only %q and, at the end, %q", seen, "a b", want)
+		}
+	})
+}
+
+func TestASegmentMovedWithoutDowntimeIsServedWhereverTheWritesFallBetweenReads(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		moving := table("t_OFFLINE", "s")
+		cluster := synth.Cluster{Instances: synth.Servers("a", "b", "c", "d"), Tables: []synth.Table{table("t_OFFLINE", "s")}}
+		var writes synth.Change
+		for i, to := range cluster.Instances[1:] {
+			for _, replicas := range []synth.Replicas{synth.Online(cluster.Instances[i].Name, to.Name), synth.Online(to.Name)} {
+				moving.Segments[0].Ideal = replicas
+				step, err := synth.Prepare(moving.IdealState(), moving.ExternalView())
+				must(t, err)
+				writes = append(writes, step...)
+			}
+		}
+		if seen := interleaved(t, cluster, writes); slices.ContainsFunc(seen, func(s string) bool { return s != "s" }) {
+			t.Fatalf("served %q in turn", seen)
 		}
 	})
 }

@@ -84,17 +84,24 @@ func (w *worker) readRecords(s *session, ids []assignment.ID, expected bool) err
 				return
 			}
 			delete(w.refusedSegments, name)
+			missing := errors.Is(err, zkwatch.ErrNoNode)
+			if !missing {
+				delete(w.unrestored, name)
+			}
 			if err == nil {
 				err = w.f.opts.Chain.SimpleFields(paths[i], n.Data, field)
 			}
 			segment := w.segments.Segment()
-			if errors.Is(err, zkwatch.ErrNoNode) {
+			if missing {
 				segment = cluster.Segment{}
 			} else if err != nil {
 				segment = cluster.Segment{Times: cluster.TimesBad}
 			}
 			if !w.writer.SetSegment(batch[i], segment) {
 				return
+			}
+			if missing && s.inGrace(w.f.opts.Now()) {
+				w.unrestored[strings.Clone(name)] = struct{}{}
 			}
 			if w.unpublished = true; !expected {
 				w.found(0, name, paths[i])

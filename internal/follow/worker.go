@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -20,10 +21,11 @@ type worker struct {
 
 	f *Follower
 	*reading
-	todo      work   // taken from the inbox and not served yet
-	link      uint64 // the session of the last round
-	checked   uint64 // the latest session over which everything has been read
-	doubted   time.Time
+	todo      work            // taken from the inbox and not served yet
+	link      uint64          // the session of the last round
+	checked   uint64          // the latest session over which everything has been read
+	linkLost  <-chan struct{} // that session's end; nil once it is noted
+	doubted   time.Time       // when it ended
 	lastRound time.Time
 	coherent  bool // the writer's inputs belong together, so it may publish
 }
@@ -38,7 +40,7 @@ func newWorker(ctx context.Context, f *Follower, table string) (*worker, context
 
 func (w *worker) run(ctx context.Context) {
 	defer w.inbox.finish(math.MaxUint64)
-	audit := auditTimer(w.f.opts.AuditInterval)
+	audit := jittered(w.f.opts.AuditInterval)
 	var retry <-chan time.Time
 	for {
 		var expiry <-chan time.Time
@@ -57,8 +59,10 @@ func (w *worker) run(ctx context.Context) {
 			return
 		case <-w.inbox.wake:
 			w.step(ctx)
+		case <-w.linkLost:
+			w.doubt()
 		case <-audit:
-			audit, w.auditDue = auditTimer(w.f.opts.AuditInterval), true
+			audit, w.auditDue = jittered(w.f.opts.AuditInterval), true
 			signal(w.inbox.wake)
 		case <-retry:
 			retry = nil
@@ -98,37 +102,46 @@ func (w *worker) step(ctx context.Context) {
 	w.todo.absorb(w.inbox.take())
 	if w.link != s.number {
 		w.link, w.todo.inputs = s.number, everything
-		if w.doubted.IsZero() {
-			w.doubted = s.lostAt
-		}
+		w.doubt()
 	}
 	w.f.metrics.rounds.Inc()
 	switch err := w.round(s); {
 	case errors.Is(err, errLineageMoved):
 		w.todo = work{inputs: lineage, since: w.todo.since, ticket: w.todo.ticket}
 		signal(w.inbox.wake)
+	case errors.Is(err, errViewOvertaken):
+		signal(w.inbox.wake)
 	case err != nil:
 		w.f.opts.Logger.Debug("a round lost its link", zap.String("table", w.table.Name()), zap.Error(err))
-		s.Close() // in case it is not dead yet
+		s.abandon(err) // in case it is not dead yet
 	default:
 		w.conclude(s)
 	}
 }
 
+// doubt notes that the session over which the table was checked has ended. Later links that die before the table is
+// checked again do not make it any younger.
+func (w *worker) doubt() {
+	if w.linkLost != nil {
+		w.linkLost, w.doubted = nil, w.f.opts.Now()
+		w.publish(*w.table.Status())
+	}
+}
+
 // conclude publishes the outcome of a complete round.
 func (w *worker) conclude(s *session) {
+	before := w.table.Status()
+	status := routing.TableStatus{Phase: before.Phase, Snapshot: before.Snapshot, Err: w.fault(s.inGrace(w.f.opts.Now()))}
+	if status.Err != nil {
+		status.ErrSince = cmp.Or(before.ErrSince, w.doubted, w.f.opts.Now())
+	}
 	if w.sweep.left > 0 {
 		signal(w.inbox.wake)
-	} else {
-		w.checked, w.doubted = s.number, time.Time{}
+	} else if w.exists() || status.Err == nil { // one that waits to be restored has not had its segments checked
+		w.checked, w.linkLost, w.doubted = s.number, s.Done(), time.Time{}
 	}
-	before := w.table.Status()
-	status := routing.TableStatus{Phase: before.Phase, Snapshot: before.Snapshot}
-	switch status.Err = w.fault(w.f.opts.Now().Before(s.graceUntil)); {
+	switch {
 	case status.Err != nil:
-		if status.ErrSince = before.ErrSince; before.Err == nil {
-			status.ErrSince = w.f.opts.Now()
-		}
 		if status.Snapshot == nil {
 			status.Phase = routing.Unreadable
 		}
@@ -144,7 +157,7 @@ func (w *worker) conclude(s *session) {
 	w.logTransition(before, &status)
 	w.publish(status)
 	w.inbox.served()
-	if w.checked == s.number {
+	if w.checked == s.number || w.sweep.left == 0 {
 		w.inbox.finish(w.todo.ticket)
 	}
 	w.todo = work{}

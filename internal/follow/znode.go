@@ -56,6 +56,25 @@ func (z *znode) moved(link zkwatch.Link) (bool, error) {
 	return false, err
 }
 
+// stoodAt reports whether the last reading is known to have lasted until a transaction. An unreadable znode passes, as
+// it freezes its table anyway.
+func (z *znode) stoodAt(link zkwatch.Link, zxid int64) (bool, error) {
+	if z.err != nil || z.stat.Mzxid >= zxid {
+		return true, nil
+	}
+	stat, err := link.Stat(z.path)
+	switch {
+	case err == nil:
+		writtenOnce := stat.Czxid == z.stat.Czxid && stat.Version == z.stat.Version+1
+		return z.current(stat) || writtenOnce && stat.Mzxid > zxid, nil
+	case errors.Is(err, zkwatch.ErrNoNode):
+		return !z.exists, nil
+	case zkwatch.AboutZnode(err):
+		return false, nil
+	}
+	return false, err
+}
+
 // record is a small znode and its parsed content, which is zero if it does not exist. A record that turns unreadable
 // keeps its last good value.
 type record[T any] struct {

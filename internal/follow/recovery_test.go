@@ -1,0 +1,166 @@
+package follow_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pinot-router/internal/follow"
+	"pinot-router/internal/routing"
+	"pinot-router/internal/synth"
+	"pinot-router/internal/zkwatch"
+)
+
+// staleFor is how long a table has been stale, or zero.
+func staleFor(f *follow.Follower, name string) time.Duration {
+	synctest.Wait()
+	view := f.Router().View()
+	table := view.Catalog.Table(name)
+	if stale := view.Staleness(table, table.Status()); stale.Is() {
+		return view.Now.Sub(stale.Since)
+	}
+	return 0
+}
+
+func TestALinkThatDiesBeforeATableIsReadDoesNotMakeItYounger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := newSpy(t, clusterOf(table("t_OFFLINE", "a")))
+		f := loaded(t, tree, follow.Options{})
+		tree.SetReachable(false)
+		time.Sleep(time.Hour)
+
+		tree.onRead(func(path string) {
+			if path == synth.SegmentPath("t_OFFLINE", "a") {
+				tree.SetReachable(false)
+			}
+		})
+		tree.SetReachable(true)
+		time.Sleep(time.Minute)
+		if got := staleFor(f, "t_OFFLINE"); got != 61*time.Minute {
+			t.Errorf("stale for %v, want 61 minutes", got)
+		}
+
+		// Nor does a link over which it turns out to be unreadable.
+		tree.onRead(nil)
+		must(t, tree.Set(synth.IdealStatePath("t_OFFLINE"), []byte("{")))
+		tree.SetReachable(true)
+		time.Sleep(time.Minute)
+		if got := staleFor(f, "t_OFFLINE"); got != 62*time.Minute {
+			t.Errorf("stale for %v, want 62 minutes", got)
+		}
+	})
+}
+
+func TestARefusedListingIsReportedAndNotRetriedInALoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := newSpy(t, clusterOf(table("t_OFFLINE", "a")))
+		f := loaded(t, tree, follow.Options{})
+		links := 0
+		tree.onRead(func(path string) {
+			if path != "/" {
+				return
+			}
+			if links++; links == 1000 { // or the clock would never move
+				must(t, tree.SetFault("/LIVEINSTANCES", nil))
+			}
+		})
+		must(t, tree.SetFault("/LIVEINSTANCES", zkwatch.ErrNoAuth))
+		must(t, synth.Put(tree, synth.Server("b")))
+		time.Sleep(time.Minute)
+		expect(t, f, "SELECT * FROM t", "a stale")
+		if outage := f.Router().View().Outage; !errors.Is(outage, zkwatch.ErrNoAuth) {
+			t.Errorf("the outage is %v", outage)
+		}
+		must(t, tree.SetFault("/LIVEINSTANCES", nil))
+		must(t, f.Settle(t.Context()))
+		if expect(t, f, "SELECT * FROM t", "a"); links > 62 {
+			t.Errorf("%d links in a minute", links)
+		}
+	})
+}
+
+const day = 24 * 60 * 60 * 1000
+
+// recreated follows a hybrid table and a second one, and then gives the cluster a new, empty root.
+func recreated(t *testing.T) (f *follow.Follower, tree *spy, offline synth.Table) {
+	offline = table("h_OFFLINE")
+	offline.Segments = []synth.Segment{segmentAt("old", day, 9*day), segmentAt("new", 9*day, 20*day)}
+	tree = newSpy(t, clusterOf(offline, table("h_REALTIME", "r"), table("gone_OFFLINE", "g")))
+	f = loaded(t, tree, follow.Options{RecreatedGrace: 10 * time.Minute})
+	tree.SetReachable(false)
+	must(t, tree.Delete("/"))
+	time.Sleep(time.Second)
+	must(t, tree.Put(zkwatch.Entry{Path: "/", Mtime: time.Now().UnixMilli()}))
+	tree.SetReachable(true)
+	must(t, f.Settle(t.Context()))
+	return f, tree, offline
+}
+
+func TestMissingTablesOutliveARecreatedRootOnlyForTheGracePeriod(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, tree, offline := recreated(t)
+		expect(t, f, "SELECT * FROM h_OFFLINE", "new old stale")
+		must(t, synth.Put(tree, clusterOf(offline)))
+		time.Sleep(9 * time.Minute)
+		expect(t, f, "SELECT * FROM h_OFFLINE", "new old")
+		expect(t, f, "SELECT * FROM gone", "g stale")
+		time.Sleep(2 * time.Minute)
+		expect(t, f, "SELECT * FROM gone", "table gone does not exist")
+	})
+}
+
+func TestATableRestoredBeforeItsSegmentRecordsKeepsItsTimeBoundary(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, tree, offline := recreated(t)
+		boundary := func() string {
+			must(t, f.Settle(t.Context()))
+			b, stale, err := f.Router().View().DebugBoundary("h", "", nil)
+			if err != nil {
+				return err.Error()
+			}
+			if stale.Is() {
+				return b.Value + " stale"
+			}
+			return b.Value
+		}
+		must(t, synth.Put(tree, table("h_REALTIME", "r")))
+		want := boundary()
+		must(t, synth.Put(tree, offline.Config, offline.Schema.Record("h"), offline.IdealState(), offline.ExternalView()))
+		for _, segment := range offline.Segments {
+			if got := boundary(); got != want {
+				t.Errorf("before %s is restored the boundary is %q, want %q", segment.Name, got, want)
+			}
+			must(t, synth.Put(tree, segment.Record("h_OFFLINE")))
+		}
+		if got := boundary(); got != strings.TrimSuffix(want, " stale") {
+			t.Errorf("once restored the boundary is %q", got)
+		}
+	})
+}
+
+func TestSegmentRecordsRestoredBeforeTheirTableAreRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, tree, offline := recreated(t)
+		offline.Segments[0].End = 15 * day
+		must(t, synth.Put(tree, offline.Segments[0].Record("h_OFFLINE"), offline.Segments[1].Record("h_OFFLINE")))
+		must(t, f.Settle(t.Context()))
+		must(t, synth.Put(tree, offline.Config, offline.Schema.Record("h"), offline.ExternalView(), offline.IdealState()))
+		must(t, f.Settle(t.Context()))
+		expect(t, f, "SELECT * FROM h_OFFLINE WHERE ts > 14 * 86400000", "new old")
+	})
+}
+
+func TestAnEmptyTableNeedsNoExternalView(t *testing.T) {
+	visits := table("t_OFFLINE", "a")
+	tree := newSpy(t, clusterOf(visits))
+	f := loaded(t, tree, follow.Options{})
+	visits.Segments = nil
+	must(t, tree.Delete(synth.ExternalViewPath("t_OFFLINE")))
+	must(t, synth.Put(tree, visits.IdealState()))
+	must(t, f.Settle(t.Context()))
+	if answer, err := f.Router().Route(routing.Request{SQL: "SELECT * FROM t"}); err != nil || answer.Stale.Is() {
+		t.Errorf("%+v, %v", answer, err)
+	}
+}
