@@ -3,12 +3,15 @@ package daemontest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
-	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -32,10 +35,14 @@ type Daemon struct {
 	URL    string
 	Client *http.Client
 	Logs   *observer.ObservedLogs
-	// Stop shuts the daemon down gracefully, and returns what Serve returned.
-	Stop func() error
+	Config *config.Store
 
-	tb testing.TB
+	tb      testing.TB
+	reload  chan os.Signal
+	cancel  context.CancelFunc
+	ended   chan struct{}
+	err     error // what Serve returned, once ended is closed
+	mayFail bool
 }
 
 // Settings loads a config from arguments such as "key=value" and "--config=FILE".
@@ -60,12 +67,20 @@ func Settings(tb testing.TB, settings ...string) *config.Store {
 	return store
 }
 
-// Start serves an origin, without waiting for it to load.
+// Start serves an origin, without waiting for it to load. The zero origin is the ZooKeeper that the settings name.
 func Start(tb testing.TB, origin daemon.Origin, settings ...string) *Daemon {
 	tb.Helper()
-	core, logs := observer.New(zap.InfoLevel)
-	store, log := Settings(tb, settings...), daemon.Log{Logger: zap.New(core), Level: zap.NewAtomicLevel()}
-	d, err := daemon.New(daemon.Options{Origin: origin, Settings: store, Log: log, Version: "test"})
+	store := Settings(tb, settings...)
+	level := zap.NewAtomicLevelAt(store.Config().Log.Level)
+	core, logs := observer.New(level)
+	log, reload := daemon.Log{Logger: zap.New(core), Level: level}, make(chan os.Signal)
+	if origin.Source == nil {
+		var err error
+		if origin, err = daemon.FromZooKeeper(store.Config(), log.Logger); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	served, err := daemon.New(daemon.Options{Origin: origin, Settings: store, Reload: reload, Log: log, Version: "test"})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -73,21 +88,57 @@ func Start(tb testing.TB, origin daemon.Origin, settings ...string) *Daemon {
 	if err != nil {
 		tb.Fatal(err)
 	}
+	d := &Daemon{
+		Daemon: served, URL: url, Client: &http.Client{Transport: &http.Transport{}, Timeout: patience}, Logs: logs, Config: store,
+		tb: tb, reload: reload, ended: make(chan struct{}),
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	served := make(chan error, 1)
-	go func() { served <- d.Serve(ctx, listener) }()
-	client := &http.Client{Transport: &http.Transport{}, Timeout: patience}
-	stop := sync.OnceValue(func() error {
-		client.CloseIdleConnections()
-		cancel()
-		return <-served
-	})
+	go func() {
+		defer close(d.ended)
+		d.err = served.Serve(ctx, listener)
+	}()
+	d.cancel = cancel
 	tb.Cleanup(func() {
-		if err := stop(); err != nil {
+		if err := d.Stop(); err != nil && !d.mayFail {
 			tb.Errorf("the daemon failed: %v", err)
 		}
 	})
-	return &Daemon{d, url, client, logs, stop, tb}
+	return d
+}
+
+// Stop shuts the daemon down gracefully, and returns what Serve returned.
+func (d *Daemon) Stop() error {
+	d.Client.CloseIdleConnections()
+	d.cancel()
+	<-d.ended
+	return d.err
+}
+
+// Failure waits for the daemon to end by itself, and returns why it did.
+func (d *Daemon) Failure() error {
+	d.tb.Helper()
+	select {
+	case <-d.ended:
+	case <-time.After(patience):
+		d.tb.Fatal("the daemon runs on")
+	}
+	d.mayFail = true
+	return d.err
+}
+
+// HangUp does what SIGHUP does, and returns once the config file has been applied.
+func (d *Daemon) HangUp() {
+	d.reload <- syscall.SIGHUP
+	d.reload <- syscall.SIGHUP // taken only after the first has been dealt with
+}
+
+// Log is all that the daemon has logged, a line for each entry.
+func (d *Daemon) Log() string {
+	var log strings.Builder
+	for _, entry := range d.Logs.All() {
+		fmt.Fprintln(&log, entry.Level, entry.Message, entry.ContextMap())
+	}
+	return log.String()
 }
 
 // OnTree writes a cluster to a tree in memory, and serves it once it has loaded.
@@ -105,13 +156,19 @@ func OnTree(tb testing.TB, cluster synth.Cluster, settings ...string) (*Daemon, 
 // ZooKeeper is a cluster on a real server. It reconnects sooner than a daemon's own would, and waits longer.
 func ZooKeeper(tb testing.TB, address, cluster string) daemon.Origin {
 	tb.Helper()
-	ensemble, err := zkwatch.NewZooKeeper(zkwatch.Options{
-		Address: address, Cluster: cluster, MinPause: 10 * time.Millisecond, MaxPause: 200 * time.Millisecond, ConnectTimeout: patience,
-	})
+	return ZooKeeperWith(tb, zkwatch.Options{Address: address, Cluster: cluster})
+}
+
+// ZooKeeperWith is [ZooKeeper] with further options.
+func ZooKeeperWith(tb testing.TB, opts zkwatch.Options) daemon.Origin {
+	tb.Helper()
+	opts.MinPause, opts.MaxPause = 10*time.Millisecond, 200*time.Millisecond
+	opts.ConnectTimeout = cmp.Or(opts.ConnectTimeout, patience)
+	ensemble, err := zkwatch.NewZooKeeper(opts)
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return daemon.Origin{Source: ensemble, Cluster: cluster, Now: time.Now, ZooKeeper: ensemble}
+	return daemon.Origin{Source: ensemble, Cluster: opts.Cluster, Now: time.Now, ZooKeeper: ensemble}
 }
 
 // Settle waits until every earlier write is served.
@@ -120,7 +177,7 @@ func (d *Daemon) Settle() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if err := d.Follower().Settle(ctx); err != nil {
-		d.tb.Fatalf("the daemon did not catch up: %v; its log: %v", err, d.Logs.All())
+		d.tb.Fatalf("the daemon did not catch up: %v; its log:\n%s", err, d.Log())
 	}
 }
 
@@ -147,23 +204,29 @@ type Response struct {
 // Do sends a request. Headers come as name, value, name, value.
 func (d *Daemon) Do(method, path, body string, headers ...string) Response {
 	d.tb.Helper()
-	request, err := http.NewRequest(method, d.URL+path, strings.NewReader(body))
+	response, err := d.Try(method, path, body, headers...)
 	if err != nil {
 		d.tb.Fatal(err)
+	}
+	return response
+}
+
+// Try is Do for a request that may fail, or for another goroutine than the test's.
+func (d *Daemon) Try(method, path, body string, headers ...string) (Response, error) {
+	request, err := http.NewRequest(method, d.URL+path, strings.NewReader(body))
+	if err != nil {
+		return Response{}, err
 	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := d.Client.Do(request)
 	if err != nil {
-		d.tb.Fatal(err)
+		return Response{}, err
 	}
 	defer response.Body.Close()
 	data, err := io.ReadAll(response.Body)
-	if err != nil {
-		d.tb.Fatal(err)
-	}
-	return Response{response.StatusCode, response.Header, data}
+	return Response{response.StatusCode, response.Header, data}, err
 }
 
 // Get sends a GET.
