@@ -140,29 +140,59 @@ func post[T, B any](ctx context.Context, c *client, path string, body B) (answer
 }
 
 func call[T any](ctx context.Context, c *client, method, path string, query url.Values, body io.Reader) (answer T, err error) {
+	response, err := c.open(ctx, method, path, query, body)
+	if err != nil {
+		return answer, err
+	}
+	defer response.Close()
+	if err := json.NewDecoder(response).Decode(&answer); err != nil {
+		return answer, fmt.Errorf("%s did not answer %s with the expected JSON: %w", c.base.Redacted(), path, err)
+	}
+	return answer, nil
+}
+
+// open returns the body of an answer with status 200.
+func (c *client) open(ctx context.Context, method, path string, query url.Values, body io.Reader) (io.ReadCloser, error) {
 	target := c.base.JoinPath(path)
 	target.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, method, target.String(), body)
 	if err != nil {
-		return answer, err
+		return nil, err
 	}
 	request.Header = c.header.Clone()
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return answer, fmt.Errorf("no answer from %s: %w", c.base.Redacted(), errors.Unwrap(err))
+		return nil, fmt.Errorf("no answer from %s: %w", c.base.Redacted(), errors.Unwrap(err))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
 	defer response.Body.Close()
-	decoder := json.NewDecoder(response.Body)
-	if response.StatusCode != http.StatusOK {
-		refusal := &api.Error{}
-		if decoder.Decode(refusal) != nil || refusal.Message == "" {
-			refusal.Message = c.base.Redacted() + " answered " + response.Status
-		}
-		return answer, &api.Error{Code: response.StatusCode, Message: printable(refusal.Message)}
+	refusal := &api.Error{}
+	if json.NewDecoder(response.Body).Decode(refusal) != nil || refusal.Message == "" {
+		refusal.Message = c.base.Redacted() + " answered " + response.Status
 	}
-	if err := decoder.Decode(&answer); err != nil {
-		return answer, fmt.Errorf("%s did not answer %s with the expected JSON: %w", c.base.Redacted(), path, err)
+	return nil, &api.Error{Code: response.StatusCode, Message: printable(refusal.Message)}
+}
+
+// ask connects for one question.
+func ask[T any](ctx context.Context, r *remote, question func(*client) (T, error)) (answer T, err error) {
+	c, err := r.connect(ctx)
+	if err != nil {
+		return answer, err
 	}
-	return answer, nil
+	defer c.close()
+	return question(c)
+}
+
+// show prints an answer as JSON, or else for people.
+func show[T any](cmd *cobra.Command, r *remote, answer T, text func(*page, T)) error {
+	if r.json {
+		return printJSON(cmd.OutOrStdout(), answer)
+	}
+	out := &page{}
+	text(out, answer)
+	_, err := out.WriteTo(cmd.OutOrStdout())
+	return err
 }

@@ -54,6 +54,11 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		newServeCommand(),
 		newDemoCommand(),
+		newRouteCommand(),
+		newTablesCommand(),
+		newUnavailableCommand(),
+		newCanStopCommand(),
+		newSnapshotCommand(),
 		newCompareCommand(),
 		newHistoryCommand(),
 		newTaskQueuesCommand(),

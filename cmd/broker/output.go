@@ -1,13 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
+
+	"pinot-router/internal/routing"
 )
 
 func printJSON[T any](out io.Writer, value T) error {
@@ -42,4 +46,57 @@ func (c columns) row(cells ...string) {
 		safe[i] = printable(cell)
 	}
 	fmt.Fprintln(c, strings.Join(safe, "\t"))
+}
+
+// page collects text for people.
+type page struct{ bytes.Buffer }
+
+// line formats one line. Text among the arguments is made printable.
+func (p *page) line(format string, args ...any) {
+	for i, arg := range args {
+		if text, ok := arg.(string); ok {
+			args[i] = printable(text)
+		}
+	}
+	fmt.Fprintf(p, format+"\n", args...)
+}
+
+// table prints aligned rows, indented.
+func (p *page) table(indent string, rows [][]string) {
+	c := newColumns(p)
+	for _, cells := range rows {
+		for len(cells) > 1 && cells[len(cells)-1] == "" {
+			cells = cells[:len(cells)-1]
+		}
+		cells[0] = indent + printable(cells[0])
+		c.row(cells...)
+	}
+	_ = c.Flush() // a buffer takes every write
+}
+
+func (p *page) freshness(f routing.Freshness) {
+	if f.Stale {
+		p.line("Stale since %s: %s", utc(f.StaleSinceMs), f.StaleReason)
+	}
+}
+
+func utc(epochMs int64) string {
+	return time.UnixMilli(epochMs).UTC().Format("2006-01-02T15:04:05.999Z")
+}
+
+// counted puts a number before a noun.
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// someOf joins the first names of a longer list.
+func someOf(names []string, total int) string {
+	text := strings.Join(names, ", ")
+	if more := total - len(names); more > 0 && len(names) > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
 }

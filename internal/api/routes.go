@@ -29,6 +29,7 @@ func (s *Server) routes() []route {
 		{"GET /v1/can-stop", s.canStop, wholeCluster},
 		{"GET /v1/cluster", s.cluster, wholeCluster},
 		{"GET /v1/servers", s.servers, wholeCluster},
+		{"GET /v1/snapshot", s.snapshot, wholeCluster},
 		{"GET /v1/tables", s.tables, perTable},
 		{"GET /v1/tables/{table}", s.table, perTable},
 		{"GET /v1/tables/{table}/layout", s.layout, perTable},

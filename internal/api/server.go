@@ -7,6 +7,7 @@ package api
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"sync/atomic"
@@ -30,6 +31,8 @@ type Options struct {
 	Ready func() bool
 	// Sync returns once every earlier write to the cluster is served.
 	Sync func(context.Context) error
+	// Capture records the cluster as a snapshot file.
+	Capture func(context.Context, io.Writer) error
 	// Cluster and Version name the Pinot cluster and the daemon's build.
 	Cluster, Version string
 	// Config returns the settings in effect.
@@ -52,8 +55,9 @@ type Server struct {
 	guard   *auth.Guard
 	metrics *metrics
 
-	large    chan struct{} // one for each large answer being written
-	draining atomic.Bool
+	large     chan struct{} // one for each large answer being written
+	draining  atomic.Bool
+	capturing atomic.Bool
 	// Like Pinot, the debug routes and real queries count their requests apart.
 	debugRequests, queryRequests atomic.Int64
 }

@@ -15,9 +15,12 @@ func (c *Census) TotalUnavailable() int {
 	return total
 }
 
-// Census counts the table's segments, given the cluster's servers.
+// Census counts the table's segments, given the cluster's servers. A disabled table is unloaded on purpose, and counts none.
 func (s *Snapshot) Census(servers *Servers) Census {
 	var census Census
+	if s.disabled {
+		return census
+	}
 	rule := s.eligibility(servers)
 	for _, c := range s.classes {
 		if c.class == nil || !c.standing.Routed() {

@@ -39,6 +39,8 @@ type TableExplanation struct {
 	Selector     Selector      `json:"selector"`
 	SelectorRule string        `json:"selectorRule"`
 	Servers      []ServerShare `json:"servers"`
+	// NumUnavailable counts the segments that the query needs and no server can serve.
+	NumUnavailable int `json:"numUnavailableSegments"`
 
 	// Warnings are ways in which Pinot's own broker can lose rows here.
 	Warnings []Warning `json:"warnings"`
@@ -124,7 +126,7 @@ func (r *TableRoute) explain() TableExplanation {
 	q := &r.asked
 	s := q.snapshot
 	e := TableExplanation{
-		Table: r.Table, Stages: r.stages(), Selector: s.def.selector, SelectorRule: q.selectorRule(),
+		Table: r.Table, Stages: r.stages(), Selector: s.def.selector, SelectorRule: q.selectorRule(), NumUnavailable: r.Unavailable.Len(),
 		TimeRanges: []TimeRange{}, Keys: []KeyTerm{}, Servers: []ServerShare{}, Warnings: []Warning{}, Pruners: []PrunerStatus{},
 	}
 	if q.filter != nil {

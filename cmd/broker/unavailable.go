@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+	"net/url"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"pinot-router/internal/routing"
+)
+
+func newUnavailableCommand() *cobra.Command {
+	var from remote
+	var limit int
+	cmd := &cobra.Command{
+		Use:   "unavailable [TABLE]",
+		Short: "List the segments that no server can serve, by cause",
+		Long: "List the segments behind Pinot's error 305, by table and cause.\n" +
+			"The exit code is 1 if there are any, and 2 if there are none but some table cannot be judged.",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: from.completeTables,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			report, err := ask(cmd.Context(), &from, func(c *client) (routing.Unavailability, error) {
+				return get[routing.Unavailability](cmd.Context(), c, "/v1/unavailable", url.Values{"table": args, "limit": {strconv.Itoa(limit)}})
+			})
+			if err != nil {
+				return err
+			}
+			if err := show(cmd, &from, report, printUnavailable); err != nil {
+				return err
+			}
+			if len(report.Tables) == 0 && len(report.Unknown) > 0 {
+				return fmt.Errorf("%s cannot be judged", counted(len(report.Unknown), "table"))
+			}
+			return noIf(len(report.Tables) > 0)
+		},
+	}
+	from.addFlags(cmd)
+	addLimitFlag(cmd, &limit)
+	return cmd
+}
+
+func addLimitFlag(cmd *cobra.Command, limit *int) {
+	cmd.Flags().IntVar(limit, "limit", 10, "name at most `N` segments for each table and cause, up to 10000")
+}
+
+func printUnavailable(out *page, report routing.Unavailability) {
+	if len(report.Tables) == 0 && len(report.Unknown) == 0 {
+		out.line("No segment is unavailable.")
+	}
+	for _, table := range report.Tables {
+		out.line("%s: %s unavailable", table.Table, counted(table.NumSegments, "segment"))
+		printGroups(out, table)
+	}
+	printDoubts(out, report.Unknown)
+	out.freshness(report.Freshness)
+}
+
+func printGroups(out *page, table routing.TableUnavailable) {
+	if table.Problem != "" {
+		out.line("  Queries fail: %s", table.Problem)
+	}
+	for _, group := range table.Groups {
+		out.line("  %d %s: %s", group.NumSegments, group.Cause.String(), someOf(group.Segments, group.NumSegments))
+		var rows [][]string
+		for _, o := range group.Obstacles {
+			rows = append(rows, []string{o.Instance, obstacle(o.Cause, o.SpoiledBy)})
+		}
+		out.table("    ", rows)
+	}
+}
+
+func obstacle(cause routing.Cause, spoiledBy string) string {
+	if spoiledBy != "" {
+		return "its strict replica group is spoiled by " + spoiledBy + ", which it does not serve"
+	}
+	return cause.Phrase()
+}
+
+func printDoubts(out *page, doubts []routing.Doubt) {
+	const most = 20 // an outage or a filter can touch thousands of tables
+	for _, doubt := range doubts[:min(len(doubts), most)] {
+		if doubt.Table != "" {
+			out.line("Cannot judge %s (%s): %s", doubt.Table, string(doubt.Kind), doubt.Detail)
+		} else {
+			out.line("Cannot judge (%s): %s", string(doubt.Kind), doubt.Detail)
+		}
+	}
+	if len(doubts) > most {
+		out.line("And %d more; --json lists all.", len(doubts)-most)
+	}
+}

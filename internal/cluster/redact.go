@@ -1,0 +1,58 @@
+package cluster
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"pinot-router/internal/serde"
+)
+
+// RedactTableConfig cuts a table config down to what ParseTableConfig reads, which gives the same result from it.
+// Credentials stand under any name in a table's stream, batch, task and tier settings, so no list of names finds them all.
+func RedactTableConfig(r *serde.Record) *serde.Record {
+	kept := &serde.Record{ID: r.ID, Simple: map[string]string{}}
+	for _, name := range []string{"tableName", "tableType"} {
+		if value, ok := r.Simple[name]; ok {
+			kept.Simple[name] = value
+		}
+	}
+	for _, section := range new(tableConfigJSON).sections() {
+		if text, ok := r.Simple[section.name]; ok && json.Unmarshal([]byte(text), section.into) != nil {
+			kept.Simple[section.name] = "unreadable"
+		} else if ok {
+			kept.Simple[section.name] = string(keepFields(json.RawMessage(text), reflect.TypeOf(section.into)))
+		}
+	}
+	return kept
+}
+
+// keepFields drops the members that decoding into a type would ignore. The value is known to decode.
+func keepFields(value json.RawMessage, t reflect.Type) json.RawMessage {
+	var members map[string]json.RawMessage
+	var elements []json.RawMessage
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return keepFields(value, t.Elem())
+	case kind == reflect.Slice && json.Unmarshal(value, &elements) == nil:
+		for i := range elements {
+			elements[i] = keepFields(elements[i], t.Elem())
+		}
+		value, _ = json.Marshal(elements) // valid JSON always encodes
+	case kind == reflect.Map && json.Unmarshal(value, &members) == nil:
+		for name := range members {
+			members[name] = keepFields(members[name], t.Elem())
+		}
+		value, _ = json.Marshal(members)
+	case kind == reflect.Struct && json.Unmarshal(value, &members) == nil:
+		for name := range members {
+			if field, read := t.FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) }); read {
+				members[name] = keepFields(members[name], field.Type)
+			} else {
+				delete(members, name)
+			}
+		}
+		value, _ = json.Marshal(members)
+	}
+	return value
+}
