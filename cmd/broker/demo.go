@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -36,6 +37,11 @@ func runDemo(cmd *cobra.Command, segments int) error {
 	if segments < 1 {
 		return fmt.Errorf("--segments must be positive, not %d", segments)
 	}
+	removeDataDir, err := temporaryDataDir(cmd)
+	if err != nil {
+		return err
+	}
+	defer removeDataDir()
 	opts, stop, err := daemonOptions(cmd)
 	if err != nil {
 		return err
@@ -63,6 +69,20 @@ func runDemo(cmd *cobra.Command, segments int) error {
 	return group.Wait()
 }
 
+// temporaryDataDir sets --data-dir unless it is given. It wins over a config file and the environment, whose directory
+// is a real cluster's.
+func temporaryDataDir(cmd *cobra.Command) (remove func(), err error) {
+	if cmd.Flags().Changed("data-dir") {
+		return func() {}, nil
+	}
+	dir, err := os.MkdirTemp("", "pinot-router-demo-")
+	if err != nil { // as in a container with a read-only file system
+		fmt.Fprintf(cmd.ErrOrStderr(), "The demo keeps no history (give it --data-dir): %v\n", err)
+		return func() {}, nil
+	}
+	return func() { _ = os.RemoveAll(dir) }, cmd.Flags().Set("data-dir", dir)
+}
+
 // showDemo waits for the first load, says what to try, and keeps the cluster changing.
 func showDemo(ctx context.Context, out io.Writer, url string, d *daemon.Daemon, cluster *demo.Cluster) error {
 	if d.Follower().Settle(ctx) != nil {
@@ -77,6 +97,9 @@ func showDemo(ctx context.Context, out io.Writer, url string, d *daemon.Daemon, 
 			return err
 		}
 		fmt.Fprintf(out, "\n  # %s\n  curl -s %s/v1/route -d %s\n", example.Shows, url, shellQuote(strings.TrimSpace(body.String())))
+	}
+	if d.Journal() != nil {
+		fmt.Fprintf(out, "\n  # What happens to a table, as it happens\n  %s history events --follow --url %s\n", os.Args[0], url)
 	}
 	fmt.Fprintf(out, "\n  # The daemon's metrics\n  curl -s %s/metrics | grep ^pinot_router\n\n", url)
 	return cluster.Run(ctx)

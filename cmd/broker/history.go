@@ -1,5 +1,224 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
 
-func newHistoryCommand() *cobra.Command { return &cobra.Command{Use: "history"} }
+	"github.com/spf13/cobra"
+
+	"pinot-router/internal/api"
+	"pinot-router/internal/history"
+)
+
+// followInterval is the time between two looks for new events.
+const followInterval = 500 * time.Millisecond
+
+type historyFlags struct {
+	from                          remote
+	since, until, segment, server string
+	limit                         int
+	follow                        bool
+}
+
+// historyReport is what --json prints. Both lists are oldest first.
+type historyReport struct {
+	Events  []history.Event  `json:"events"`
+	Outages []history.Outage `json:"outages"`
+	// More says that the limit left events out: later ones with --since, and otherwise earlier ones.
+	More            bool   `json:"more"`
+	Replica         string `json:"replica"`
+	RetainedSinceMs int64  `json:"retainedSinceMs"`
+}
+
+func newHistoryCommand() *cobra.Command {
+	var f historyFlags
+	cmd := &cobra.Command{
+		Use:   "history TABLE",
+		Short: "Show what happened to a table, and its outages",
+		Long: "Show a table's routing changes, oldest first, and the times when it had unavailable segments.\n" +
+			"The daemon must run with --data-dir. The table may have been deleted since.\n\n" +
+			"A TIME is an age (90s, 2h, 7d), a time of the last 24 hours (03:12), a date with or without a time\n" +
+			"(2025-09-30 03:12), RFC 3339 or epoch milliseconds. Times are in UTC unless they name a zone.",
+		Example: "  broker history events --since 03:10 --until 03:20\n" +
+			"  broker history events_REALTIME --server pinot-server-7 --follow",
+		Args: cobra.ExactArgs(1),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveNoFileComp
+			}
+			return f.from.completeTables(cmd, args, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	f.from.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("snapshot").Hidden = true
+	flags.StringVar(&f.since, "since", "", "start at this `TIME`; without it, the newest events are shown")
+	flags.StringVar(&f.until, "until", "", "end before this `TIME`")
+	flags.StringVar(&f.segment, "segment", "", "only events of the segment with this `NAME`")
+	flags.StringVar(&f.server, "server", "", "only events of the server with this instance id, host or pod `NAME`")
+	flags.IntVar(&f.limit, "limit", 200, "show at most `N` events; 0 shows all")
+	flags.BoolVarP(&f.follow, "follow", "f", false, "go on to print events as they happen; with --json, one on each line")
+	cmd.MarkFlagsMutuallyExclusive("follow", "until")
+	_ = cmd.RegisterFlagCompletionFunc("server", f.from.completeServers) // the flag exists
+	return cmd
+}
+
+func (f *historyFlags) run(cmd *cobra.Command, table string) error {
+	switch {
+	case f.from.snapshot != "":
+		return errors.New("a snapshot file holds one moment and no history: ask a daemon that runs with --data-dir, " +
+			"or see that moment's outages with broker unavailable --snapshot")
+	case table == "":
+		return errors.New("the table's name is empty")
+	case f.limit < 0:
+		return fmt.Errorf("--limit must not be negative, but is %d", f.limit)
+	}
+	times, err := f.times(time.Now())
+	if err != nil {
+		return err
+	}
+	ctx := cmd.Context()
+	c, err := f.from.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	reader := &historyReader{client: c, path: "/v1/tables/" + url.PathEscape(table), times: times, filters: maps.Clone(times)}
+	for name, value := range map[string]string{"segment": f.segment, "server": f.server} {
+		if value != "" {
+			reader.filters.Set(name, value)
+		}
+	}
+	report, err := reader.report(ctx, f.limit)
+	if err != nil {
+		return err
+	}
+	printer := newHistoryPrinter(cmd.OutOrStdout(), table)
+	emit := printer.events
+	switch {
+	case !f.follow && f.from.json:
+		return printJSON(cmd.OutOrStdout(), report)
+	case !f.follow:
+		return printer.report(report, times)
+	case f.from.json:
+		emit = func(events []history.Event) error { return printJSONLines(cmd, events) }
+	case len(report.Outages) > 0:
+		err = printer.outages(report.Outages, "", "\n")
+	}
+	if err := cmp.Or(err, emit(report.Events)); err != nil {
+		return err
+	}
+	var cursor string
+	if n := len(report.Events); n > 0 {
+		cursor = report.Events[n-1].Cursor
+	}
+	return reader.follow(ctx, cursor, emit, func(err error) { fmt.Fprintf(cmd.ErrOrStderr(), "broker: %v; trying again\n", err) })
+}
+
+func (f *historyFlags) times(now time.Time) (url.Values, error) {
+	times := url.Values{}
+	for _, flag := range [][2]string{{"since", f.since}, {"until", f.until}} {
+		if name, text := flag[0], flag[1]; text != "" {
+			t, err := parseMoment(text, now)
+			if err != nil {
+				return nil, fmt.Errorf("--%s: %w", name, err)
+			}
+			times.Set(name, strconv.FormatInt(t.UnixMilli(), 10))
+		}
+	}
+	return times, nil
+}
+
+func printJSONLines(cmd *cobra.Command, events []history.Event) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	for _, e := range events {
+		if err := encoder.Encode(e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// historyReader pages through one table's history.
+type historyReader struct {
+	client         *client
+	path           string
+	times, filters url.Values // the latter includes the former
+}
+
+func (r *historyReader) page(ctx context.Context, order, cursor string, limit int) (history.Page, error) {
+	query := maps.Clone(r.filters)
+	maps.Copy(query, url.Values{"order": {order}, "cursor": {cursor}, "limit": {strconv.Itoa(limit)}})
+	return get[history.Page](ctx, r.client, r.path+"/history", query)
+}
+
+// report reads the first events after a start, or with no start the last ones, and all outages of the time.
+func (r *historyReader) report(ctx context.Context, limit int) (historyReport, error) {
+	report, order := historyReport{Events: []history.Event{}, Outages: []history.Outage{}, More: true}, "newest"
+	if r.times.Has("since") {
+		order = "oldest"
+	}
+	for cursor := ""; report.More && (limit == 0 || len(report.Events) < limit); {
+		size := api.MaxHistoryLimit
+		if limit > 0 {
+			size = min(size, limit-len(report.Events))
+		}
+		page, err := r.page(ctx, order, cursor, size)
+		if err != nil {
+			return report, err
+		}
+		report.Events, cursor = append(report.Events, page.Events...), page.Next
+		report.More, report.Replica, report.RetainedSinceMs = page.More, page.Replica, page.RetainedSinceMs
+	}
+	if order == "newest" {
+		slices.Reverse(report.Events)
+	}
+	for query := maps.Clone(r.times); ; {
+		page, err := get[history.OutagePage](ctx, r.client, r.path+"/outages", query)
+		if report.Outages = append(report.Outages, page.Outages...); err != nil || !page.More {
+			slices.SortFunc(report.Outages, func(a, b history.Outage) int { return cmp.Compare(a.StartMs, b.StartMs) })
+			return report, err
+		}
+		query.Set("cursor", page.Next)
+	}
+}
+
+// follow emits what comes after a cursor until ctx ends. It waits out a daemon that is away, as in a restart.
+func (r *historyReader) follow(ctx context.Context, cursor string, emit func([]history.Event) error, warn func(error)) error {
+	for warned := false; ; {
+		page, err := r.page(ctx, "oldest", cursor, api.MaxHistoryLimit)
+		refusal, refused := errors.AsType[*api.Error](err)
+		switch {
+		case ctx.Err() != nil:
+			return nil
+		case err == nil:
+			if err := emit(page.Events); err != nil {
+				return err
+			}
+			cursor = page.Next
+		case refused && refusal.Code < http.StatusInternalServerError:
+			return err
+		case !warned:
+			warn(err)
+		}
+		if warned = err != nil; page.More {
+			continue
+		}
+		select {
+		case <-time.After(followInterval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

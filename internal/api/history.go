@@ -1,3 +1,133 @@
 package api
 
-func (s *Server) historyRoutes() []route { return nil }
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"pinot-router/internal/history"
+	"pinot-router/internal/routing"
+)
+
+// MaxHistoryLimit is the most events or outages in a page.
+const MaxHistoryLimit = 1000
+
+const defaultHistoryLimit = 100
+
+// historyRoutes answer with a history.Page and a history.OutagePage.
+func (s *Server) historyRoutes() []route {
+	return []route{
+		{"GET /v1/tables/{table}/history", historyPage(s, (*history.Journal).Events, "segment", "server", "order"), perTable},
+		{"GET /v1/tables/{table}/outages", historyPage(s, (*history.Journal).Outages), perTable},
+	}
+}
+
+func historyPage[Page any](s *Server, read func(*history.Journal, context.Context, history.Query) (Page, error), filters ...string) handler {
+	known := append([]string{"since", "until", "cursor", "limit"}, filters...)
+	return func(w http.ResponseWriter, r *request) error {
+		if s.opts.History == nil {
+			return statusf(http.StatusNotFound, "this daemon keeps no history; start it with --data-dir")
+		}
+		query, err := s.historyQuery(paramsOf(r), known)
+		if err != nil {
+			return err
+		}
+		if query.Tables, err = s.historyTables(r); err != nil {
+			return err
+		}
+		page, err := read(s.opts.History, r.Context(), query)
+		if err != nil {
+			return historyError(err)
+		}
+		return writeJSON(w, r, page)
+	}
+}
+
+func historyError(err error) error {
+	switch {
+	case errors.Is(err, history.ErrBadCursor):
+		return withStatus(http.StatusBadRequest, err)
+	case errors.Is(err, history.ErrOtherReplica):
+		return withStatus(http.StatusConflict, err)
+	}
+	return statusf(http.StatusServiceUnavailable, "history is unavailable: %v", err)
+}
+
+// historyTables resolves a name as a query would, in a catalog that also has the tables that only the journal knows.
+// That includes all of them while ZooKeeper has not been reached yet.
+func (s *Server) historyTables(r *request) ([]string, error) {
+	recorded, err := s.opts.History.Tables()
+	if err != nil {
+		return nil, historyError(err)
+	}
+	view := s.opts.Router.View()
+	notLoaded, tables := view.Loaded(), slices.Clone(view.Catalog.Tables())
+	for _, name := range recorded {
+		if view.Catalog.Table(name) == nil {
+			tables = append(tables, routing.NewTable(name, routing.Absent))
+		}
+	}
+	view.Cluster = &routing.Cluster{Catalog: routing.NewCatalog(tables, view.Catalog.LogicalTables())}
+	target, err := view.Resolve(r.PathValue("table"), r.Header.Get("database"), r.access)
+	if e, ok := errors.AsType[*routing.Error](err); ok && e.Kind == routing.NotFound {
+		if notLoaded != nil {
+			return nil, notLoaded
+		}
+		return nil, statusf(http.StatusNotFound, "%v, and has no history", err)
+	}
+	var names []string
+	for _, t := range target.Tables {
+		if t.Status().Phase == routing.Unfollowed && !slices.Contains(recorded, t.Name()) {
+			return nil, statusf(http.StatusMisdirectedRequest, "table %s is left out by this daemon's table filter; ask one that follows it", t.Name())
+		}
+		names = append(names, t.Name())
+	}
+	return names, err
+}
+
+// historyQuery refuses a parameter that it does not know, or a mistyped filter would seem to match everything.
+func (s *Server) historyQuery(p *params, known []string) (history.Query, error) {
+	for name := range p.Values {
+		if !slices.Contains(known, name) {
+			p.fail("unknown parameter %.40q; this route takes %s", name, strings.Join(known, ", "))
+		}
+	}
+	q := history.Query{
+		SinceMs: historyTime(p, "since"), UntilMs: historyTime(p, "until"), Segment: p.Get("segment"), Server: p.Get("server"),
+		Oldest: p.Get("order") == "oldest", Cursor: p.Get("cursor"), Limit: p.count("limit", defaultHistoryLimit, 1, MaxHistoryLimit),
+	}
+	if q.UntilMs != 0 && q.UntilMs < q.SinceMs {
+		p.fail("until is before since")
+	}
+	if order := p.Get("order"); order != "" && order != "newest" && order != "oldest" {
+		p.fail("order must be newest or oldest, not %.40q", order)
+	}
+	// A name that no server has now is taken for the instance id of one that has gone.
+	if servers := s.opts.Router.View().Servers; servers != nil && q.Server != "" {
+		if ids := servers.Named(q.Server); len(ids) == 1 {
+			q.Server = ids[0]
+		} else if len(ids) > 1 {
+			p.fail("%d servers go by the name %q; give an instance id", len(ids), q.Server)
+		}
+	}
+	return q, p.err
+}
+
+// historyTime returns zero only if the parameter is not given.
+func historyTime(p *params, name string) int64 {
+	text := p.Get(name)
+	if ms, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return max(ms, 1)
+	}
+	if t, err := time.Parse(time.RFC3339, text); err == nil {
+		return max(t.UnixMilli(), 1)
+	}
+	if text != "" {
+		p.fail("%s must be epoch milliseconds or a time such as 2025-09-30T03:12:00Z, not %.40q", name, text)
+	}
+	return 0
+}

@@ -1,10 +1,38 @@
 package daemon
 
 import (
+	"context"
+	"path/filepath"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"pinot-router/internal/history"
+	"pinot-router/internal/liststate"
 )
 
-// addHistory opens the journal and adds its service, or returns nil if there is no data directory.
-func (d *Daemon) addHistory(prometheus.Registerer) (*history.Journal, error) { return nil, nil }
+// addHistory adds the journal's service, or returns nil if there is no data directory. The store is opened by that
+// service, so neither its check nor its faults hold up routing.
+func (d *Daemon) addHistory(registerer prometheus.Registerer) (*history.Journal, error) {
+	cfg := d.opts.Settings.Config().History
+	if cfg.DataDir == "" {
+		return nil, nil
+	}
+	journal := history.New(history.Options{
+		Dir:        filepath.Join(cfg.DataDir, "history"),
+		Cluster:    d.opts.Origin.Cluster,
+		Router:     d.follower.Router(),
+		MaxAge:     cfg.MaxAge,
+		MaxBytes:   cfg.MaxBytes,
+		Store:      liststate.Options{Now: d.opts.Origin.Now},
+		Logger:     d.log,
+		Registerer: registerer,
+	})
+	d.services = append(d.services, func(ctx context.Context) error {
+		journal.Run(ctx)
+		return nil
+	})
+	return journal, nil
+}
+
+// Journal is the part that keeps history, or nil if none is kept.
+func (d *Daemon) Journal() *history.Journal { return d.journal }

@@ -21,6 +21,9 @@ type Options struct {
 	// before anything is written. Otherwise only the manifest, the log and the sizes
 	// of the tables are checked.
 	Verify bool
+	// Accept, if set, is shown the store's metadata, or nil, before anything is written.
+	// Its error refuses the store, and is what Open returns.
+	Accept func(metadata []byte) error
 	Now    func() time.Time // time.Now if nil
 	Logger *zap.Logger      // silent if nil
 	FS     vfs.FS           // the real file system if nil
@@ -139,6 +142,15 @@ func (s *Store) examine(e *engine) error {
 	}
 	if s.identity = string(identity); s.identity == "" {
 		return fmt.Errorf("%w: it has no identity", ErrDamaged)
+	}
+	if s.opts.Accept != nil {
+		metadata, err := e.get([]byte(metadataKey))
+		if err == nil {
+			err = s.opts.Accept(metadata)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if !s.opts.Verify {
 		return nil

@@ -1,0 +1,224 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"pinot-router/internal/assignment"
+	"pinot-router/internal/cluster"
+	"pinot-router/internal/routing"
+)
+
+// changes returns the events that lead from one moment of a table to the next, causes before their effects.
+// The old moment may lack a snapshot.
+func changes(old, next routing.Moment) []Event {
+	var events []Event
+	if old.Snapshot != nil {
+		events = slices.Concat(configEvents(old, next), serverEvents(old, next))
+	}
+	return slices.Concat(events, lineageEvents(old.Snapshot, next.Snapshot), segmentEvents(old, next),
+		boundaryEvents(old.Snapshot, next.Snapshot))
+}
+
+func configEvents(old, next routing.Moment) []Event {
+	e := Event{Kind: ConfigChanged}
+	for _, change := range routing.DiffSettings(old, next) {
+		e.Settings = append(e.Settings, SettingChange(change))
+	}
+	if e.Settings == nil {
+		return nil
+	}
+	return []Event{e}
+}
+
+// serverEvents tells only of the servers that hold some segment of the table.
+func serverEvents(old, next routing.Moment) (events []Event) {
+	if old.Servers == next.Servers {
+		return nil
+	}
+	holders := old.Holders()
+	maps.Copy(holders, next.Holders())
+	for _, id := range slices.Sorted(maps.Keys(holders)) {
+		from, to := findServer(old.Servers, id), findServer(next.Servers, id)
+		e := Event{Kind: ServerChanged, Servers: []string{id}, From: serverState(from), To: serverState(to)}
+		if from != nil && to != nil && address(from) != address(to) {
+			e.Settings = []SettingChange{{"address", address(from), address(to)}}
+		}
+		switch was, is := from != nil && from.Live, to != nil && to.Live; {
+		case was && !is:
+			e.Kind = ServerLeft
+		case is && !was:
+			e.Kind = ServerJoined
+		case e.From == e.To && e.Settings == nil:
+			continue
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+func findServer(servers *routing.Servers, id string) *routing.Server {
+	all := servers.All()
+	if i, ok := slices.BinarySearchFunc(all, id, func(s routing.Server, id string) int { return assignment.Compare(s.ID, id) }); ok {
+		return &all[i]
+	}
+	return nil
+}
+
+// serverState is "live" or "down", and then what in its config keeps queries away.
+func serverState(s *routing.Server) string {
+	if s == nil {
+		return ""
+	}
+	state := "down"
+	if s.Live {
+		state = "live"
+	}
+	if s.Cause() != routing.None {
+		state += " (" + s.Cause().String() + ")"
+	}
+	return state
+}
+
+func address(s *routing.Server) string {
+	return fmt.Sprintf("%s:%d (gRPC %d)", s.Host, s.Port, s.GRPCPort)
+}
+
+func lineageEvents(old, next *routing.Snapshot) (events []Event) {
+	var from cluster.Lineage
+	if old != nil {
+		from = old.Lineage()
+	}
+	add := func(entry cluster.LineageEntry, was, is cluster.LineageState) {
+		events = append(events, Event{
+			Kind: LineageChanged, From: string(was), To: string(is), Segments: slices.Concat(entry.From, entry.To),
+			Replacement: &Replacement{entry.ID, len(entry.From), len(entry.To)},
+		})
+	}
+	to := next.Lineage()
+	if len(from) == len(to) && (len(to) == 0 || &from[0] == &to[0]) {
+		return nil
+	}
+	gone := make(map[string]cluster.LineageEntry, len(from))
+	for _, entry := range from {
+		gone[entry.ID] = entry
+	}
+	for _, entry := range to {
+		was := gone[entry.ID]
+		if delete(gone, entry.ID); was.State != entry.State || !slices.Equal(was.From, entry.From) || !slices.Equal(was.To, entry.To) {
+			add(entry, was.State, entry.State)
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(gone)) {
+		add(gone[id], gone[id].State, "")
+	}
+	return events
+}
+
+func boundaryEvents(old, next *routing.Snapshot) []Event {
+	from, to := boundaryOf(old), boundaryOf(next)
+	if from.Value == to.Value && from.Column == to.Column {
+		return nil
+	}
+	return []Event{{Kind: BoundaryMoved, From: from.Value, To: to.Value, Detail: cmp.Or(to.Column, from.Column)}}
+}
+
+// boundaryOf is zero for a table that has no boundary, or none that can be known.
+func boundaryOf(s *routing.Snapshot) routing.TimeBoundary {
+	if s != nil {
+		if boundary, _ := s.TimeBoundary(); boundary != nil {
+			return *boundary
+		}
+	}
+	return routing.TimeBoundary{}
+}
+
+// segmentEvents gathers the segments of which the same is to be said. A stopped server is one event, however many ways
+// its segments are placed.
+func segmentEvents(old, next routing.Moment) []Event {
+	var events []Event
+	where, source := map[string]int{}, sourceOf(old.Snapshot, next.Snapshot)
+	for _, t := range routing.Diff(old, next) {
+		for _, e := range transitionEvents(t.From, t.To, source) {
+			key := string(encode(e))
+			if _, seen := where[key]; !seen {
+				where[key], events = len(events), append(events, e)
+			}
+			names := &events[where[key]].Segments
+			*names = slices.AppendSeq(slices.Grow(*names, t.Segments.Len()), t.Segments.All())
+		}
+	}
+	for _, e := range events {
+		slices.Sort(e.Segments)
+	}
+	order := []Kind{SegmentsAdded, ReplicasChanged, StandingChanged, SegmentsRemoved, Unavailable, Available}
+	slices.SortStableFunc(events, func(a, b Event) int {
+		return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), strings.Compare(a.Segments[0], b.Segments[0]))
+	})
+	return events
+}
+
+func transitionEvents(from, to routing.SegmentState, source *Source) (events []Event) {
+	holders := instances(from.Ideal, to.Ideal)
+	if !to.Exists() {
+		return []Event{{Kind: SegmentsRemoved, Servers: holders, Source: source}}
+	}
+	e := Event{Kind: ReplicasChanged, Source: source}
+	for _, server := range instances(from.Ideal, from.External, to.Ideal, to.External) {
+		r := ReplicaChange{server, state(from.Ideal, server), state(to.Ideal, server), state(from.External, server), state(to.External, server)}
+		if r.IdealFrom != r.IdealTo || r.ExternalFrom != r.ExternalTo {
+			e.Replicas, e.Servers = append(e.Replicas, r), append(e.Servers, server)
+		}
+	}
+	switch {
+	case !from.Exists():
+		e.Kind, e.To = SegmentsAdded, to.Standing.String()
+	case from.Standing != to.Standing:
+		if e.From, e.To = from.Standing.String(), to.Standing.String(); e.Replicas == nil {
+			e.Kind, e.Servers, e.Source = StandingChanged, holders, nil
+		}
+	}
+	if e.Replicas != nil || e.To != "" {
+		events = append(events, e)
+	}
+	switch {
+	case from.Unavailable == to.Unavailable:
+	case to.Unavailable != routing.None:
+		events = append(events, Event{Kind: Unavailable, Cause: to.Unavailable.String(), Servers: holders})
+	case to.Standing == routing.Old:
+		events = append(events, Event{Kind: Available, Cause: from.Unavailable.String(), Servers: holders})
+	default:
+		events = append(events, Event{Kind: Available, Cause: from.Unavailable.String(), Servers: holders, To: to.Standing.String()})
+	}
+	return events
+}
+
+func state(replicas *assignment.Replicas, server string) string {
+	state, _ := replicas.State(server)
+	return state
+}
+
+func instances(maps ...*assignment.Replicas) (all []string) {
+	for _, replicas := range maps {
+		for r := range replicas.All() {
+			all = append(all, r.Instance)
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// sourceOf returns the later write of the assignments that were rewritten, or nil.
+func sourceOf(old, next *routing.Snapshot) (source *Source) {
+	for kind, znode := range [...]string{assignment.Ideal: "idealState", assignment.External: "externalView"} {
+		stat := next.Records().Record(assignment.Kind(kind)).Stat()
+		rewritten := old == nil || old.Records().Record(assignment.Kind(kind)).Stat() != stat
+		if rewritten && stat != (assignment.Stat{}) && (source == nil || stat.Mzxid > source.Zxid) {
+			source = &Source{znode, stat.Version, stat.Mzxid, stat.Mtime}
+		}
+	}
+	return source
+}

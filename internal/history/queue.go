@@ -1,0 +1,81 @@
+package history
+
+import (
+	"bytes"
+	"slices"
+
+	"pinot-router/internal/liststate"
+)
+
+const (
+	// batchBytes bounds a write, and with it the memory that a change of a whole table takes.
+	batchBytes = 2 << 20
+	// queueEntries is how many entries a pass over many tables gathers before it writes them.
+	queueEntries = 1024
+)
+
+// queue holds what has been worked out and is not on disk yet. Nothing but gap markers joins it while writes fail.
+type queue struct {
+	entries       []entry
+	ledgerChanged bool
+	gapMarked     bool // the entries end with the markers of the present failure
+	// inDoubt counts the first entries, if their write failed: it may have reached the disk all the same.
+	inDoubt int
+}
+
+// write empties the queue, or keeps what it could not write. The ledger goes with the last entries, so it never says
+// more than the lists do. It tells wrote of each batch.
+func (q *queue) write(store *liststate.Store, ledger func() []byte, wrote func(entries, bytes int)) error {
+	if err := q.resolveDoubt(store); err != nil {
+		return err
+	}
+	for len(q.entries) > 0 || q.ledgerChanged {
+		batch, n, size := store.NewBatch(), 0, 0
+		for ; n < len(q.entries) && size < batchBytes; n++ {
+			item, itemSize := q.entries[n].item()
+			batch.AddAll(store.List(q.entries[n].list, liststate.ListOptions{}), []liststate.Item{item})
+			size += itemSize
+		}
+		last := n == len(q.entries)
+		if last && q.ledgerChanged {
+			batch.SetMetadata(ledger())
+		}
+		if err := batch.Commit(); err != nil {
+			q.inDoubt = n
+			return err
+		}
+		if wrote(n, size); last {
+			*q = queue{}
+		} else {
+			q.entries = q.entries[n:]
+		}
+	}
+	return nil
+}
+
+// resolveDoubt drops the entries of a failed write if the last of them is there, as a batch is whole or absent.
+func (q *queue) resolveDoubt(store *liststate.Store) error {
+	if q.inDoubt == 0 {
+		return nil
+	}
+	last := q.entries[q.inDoubt-1]
+	found, err := newest(store.List(last.list, liststate.ListOptions{}))
+	if err != nil {
+		return err
+	}
+	if item, _ := last.item(); bytes.Equal(found.Value, item.Value) && slices.Equal(found.Tags(), item.Tags) {
+		q.entries, q.ledgerChanged = q.entries[q.inDoubt:], true
+		q.gapMarked = len(q.entries) > 0
+	}
+	q.inDoubt = 0
+	return nil
+}
+
+// newest returns a list's last element, which is zero if there is none.
+func newest(list *liststate.List) (liststate.Element, error) {
+	found, err := liststate.Take(list.Get(liststate.Range{}.Backward()), 1)
+	if len(found) == 0 {
+		return liststate.Element{}, err
+	}
+	return found[0], nil
+}

@@ -1,0 +1,251 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"pinot-router/internal/liststate"
+)
+
+// Why a read can be refused. Any other error is the store's.
+var (
+	ErrBadCursor    = errors.New("the cursor is not one that a history page gave")
+	ErrOtherReplica = errors.New("the cursor is from another replica's journal")
+)
+
+// maxPageSegments ends a page early, which keeps it to a few megabytes.
+const maxPageSegments = 50_000
+
+// Query selects from the history of some physical tables. Outages ignores Segment, Server and Oldest.
+type Query struct {
+	Tables           []string
+	SinceMs, UntilMs int64 // [since, until); zero is unbounded
+	Segment, Server  string
+	Oldest           bool // oldest first
+	Cursor           string
+	Limit            int // must be positive
+}
+
+// Tables lists the physical tables that have a history, deleted ones included.
+func (j *Journal) Tables() ([]string, error) {
+	o := j.opened.Load()
+	if o.err != nil {
+		return nil, o.err
+	}
+	lists, err := o.store.Lists()
+	var tables []string
+	for _, list := range lists {
+		if list.ID.Namespace == eventsNamespace {
+			tables = append(tables, list.ID.Key)
+		}
+	}
+	return tables, err
+}
+
+// reading is one read of a page.
+type reading struct {
+	Query
+	Paging
+	store *liststate.Store
+	lists []*liststate.List // one for each of Tables
+	span  liststate.Range
+}
+
+func (j *Journal) begin(q Query, namespace string) (*reading, error) {
+	o := j.opened.Load()
+	if o.err != nil {
+		return nil, o.err
+	}
+	r := &reading{Query: q, Paging: Paging{Replica: o.store.Identity()}, store: o.store}
+	after, err := r.parseCursor()
+	if err != nil {
+		return nil, err
+	}
+	if r.span, r.Next = r.span.After(after), r.cursor(after); q.SinceMs != 0 {
+		r.span = r.span.From(q.SinceMs)
+	}
+	if !q.Oldest {
+		r.span = r.span.Backward()
+	}
+	for _, table := range q.Tables {
+		r.lists = append(r.lists, o.store.List(liststate.ID{Key: table, Namespace: namespace}, liststate.ListOptions{TTL: j.opts.MaxAge}))
+	}
+	if j.opts.MaxAge > 0 {
+		r.RetainedSinceMs = j.opts.Store.Now().Add(-j.opts.MaxAge).UnixMilli()
+	}
+	infos, err := o.store.Lists()
+	for _, info := range infos {
+		if slices.Contains(q.Tables, info.ID.Key) {
+			r.RetainedSinceMs = max(r.RetainedSinceMs, info.Floor)
+		}
+	}
+	return r, err
+}
+
+func (r *reading) cursor(p liststate.Position) string { return r.Replica + "." + p.Cursor() }
+
+func (r *reading) parseCursor() (liststate.Position, error) {
+	if r.Cursor == "" {
+		return liststate.Position{}, nil
+	}
+	replica, rest, _ := strings.Cut(r.Cursor, ".")
+	position, err := liststate.ParseCursor(rest)
+	switch {
+	case err != nil:
+		return position, ErrBadCursor
+	case replica != r.Replica:
+		return position, fmt.Errorf("%w, %.40q, and this one is %q; ask that replica, or start again from a time", ErrOtherReplica, replica, r.Replica)
+	}
+	return position, nil
+}
+
+// source is the elements of one table's list, or of one of its tags.
+type source struct {
+	table    string
+	elements liststate.Elements
+}
+
+// merge calls each with the elements of all sources in the read's order, until that returns false.
+//
+// Each source sees its own point in time. So it stops at the newest element that any list had beforehand: all up to
+// that one are visible to every source, and a cursor can never pass an element that a slower source would have shown.
+func (r *reading) merge(ctx context.Context, sources []source, each func(table string, e liststate.Element) (bool, error)) error {
+	fence := liststate.Position{Time: math.MinInt64}
+	for _, list := range r.lists {
+		last, err := newest(list)
+		if err != nil {
+			return err
+		}
+		if last.Value != nil && last.Compare(fence) > 0 {
+			fence = last.Position
+		}
+	}
+	type head struct {
+		liststate.Element
+		table string
+		next  func() (liststate.Element, error, bool)
+	}
+	var heads []head
+	advance := func(h head) (err error) {
+		var ok bool
+		if h.Element, err, ok = h.next(); ok && err == nil {
+			heads = append(heads, h)
+		}
+		return cmp.Or(err, ctx.Err())
+	}
+	for _, s := range sources {
+		next, stop := iter.Pull2(s.elements)
+		defer stop()
+		if err := advance(head{table: s.table, next: next}); err != nil {
+			return err
+		}
+	}
+	for len(heads) > 0 {
+		slices.SortFunc(heads, func(a, b head) int {
+			if r.Oldest {
+				a, b = b, a
+			}
+			return a.Compare(b.Position)
+		})
+		h := heads[len(heads)-1]
+		if heads = heads[:len(heads)-1]; h.Compare(fence) <= 0 {
+			if more, err := each(h.table, h.Element); !more || err != nil {
+				return err
+			}
+		}
+		if err := advance(h); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Events returns a page of events. With a Segment, an event names only that segment.
+func (j *Journal) Events(ctx context.Context, q Query) (Page, error) {
+	r, err := j.begin(q, eventsNamespace)
+	if err != nil {
+		return Page{}, err
+	}
+	if q.UntilMs != 0 {
+		r.span = r.span.To(q.UntilMs)
+	}
+	var sources []source
+	for i, list := range r.lists {
+		switch table := q.Tables[i]; {
+		case q.Segment != "":
+			sources = append(sources, source{table, list.ByTag(segmentTag+q.Segment, r.span)}, source{table, list.ByTag(tableTag, r.span)})
+		case q.Server != "":
+			sources = append(sources, source{table, list.ByTag(serverTag+q.Server, r.span)}, source{table, list.ByTag(tableTag, r.span)})
+		default:
+			sources = append(sources, source{table, list.Get(r.span)})
+		}
+	}
+	events, segments := []Event{}, 0
+	err = r.merge(ctx, sources, func(table string, element liststate.Element) (bool, error) {
+		e, err := decodeEvent(table, element)
+		if q.Segment != "" && len(e.Segments) > 0 {
+			if e.Segments = []string{q.Segment}; q.Server != "" && !slices.Contains(e.Servers, q.Server) {
+				return true, err
+			}
+		}
+		if r.More = len(events) == q.Limit || segments >= maxPageSegments; !r.More {
+			e.Cursor = r.cursor(element.Position)
+			events, segments, r.Next = append(events, e), segments+len(e.Segments), e.Cursor
+		}
+		return !r.More, err
+	})
+	return Page{events, r.Paging}, err
+}
+
+// Outages returns a page of the outages that overlap the query's times, those that ended last first. The first page
+// begins with those that still last, which do not count towards the limit.
+func (j *Journal) Outages(ctx context.Context, q Query) (OutagePage, error) {
+	q.Oldest = false
+	r, err := j.begin(q, outagesNamespace)
+	if err != nil {
+		return OutagePage{}, err
+	}
+	overlaps := func(o Outage) bool {
+		return (q.UntilMs == 0 || o.StartMs < q.UntilMs) && (o.EndMs == 0 || o.EndMs >= q.SinceMs)
+	}
+	// These are read first, so that one which ends meanwhile is seen twice rather than never.
+	lasting := []Outage{}
+	if q.Cursor == "" {
+		metadata, err := r.store.Metadata()
+		if err != nil {
+			return OutagePage{}, err
+		}
+		l, err := readLedger(metadata, j.opts.Cluster)
+		if err != nil {
+			return OutagePage{}, err
+		}
+		for _, table := range q.Tables {
+			if o := l.Tables[table].Outage; o != nil && overlaps(*o) {
+				lasting = append(lasting, *o)
+			}
+		}
+	}
+	var sources []source
+	for i, list := range r.lists {
+		sources = append(sources, source{q.Tables[i], list.Get(r.span)})
+	}
+	var ended []Outage
+	err = r.merge(ctx, sources, func(table string, element liststate.Element) (bool, error) {
+		o, err := decode[Outage](table, element)
+		if err != nil || !overlaps(o) {
+			return true, err
+		}
+		if r.More = len(ended) == q.Limit; !r.More {
+			ended, r.Next = append(ended, o), r.cursor(element.Position)
+			lasting = slices.DeleteFunc(lasting, func(l Outage) bool { return l.Table == table && l.StartMs == o.StartMs })
+		}
+		return !r.More, nil
+	})
+	return OutagePage{append(lasting, ended...), r.Paging}, err
+}

@@ -1,0 +1,138 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// describe words an event. It is empty for a kind that a later version wrote.
+func (e Event) describe() string {
+	switch e.Kind {
+	case TableLoaded:
+		return "table loaded" + e.Totals.describe()
+	case TableCreated:
+		return "table created" + e.Totals.describe()
+	case TableDeleted:
+		return "table deleted" + e.Totals.describe()
+	case TableUnfollowed:
+		return "the table filter now leaves the table out"
+	case SegmentsAdded:
+		return "added as " + e.To + describeReplicas(e.Replicas, ReplicaChange.describeNew)
+	case SegmentsRemoved:
+		return "removed"
+	case ReplicasChanged:
+		text := "replicas" + describeReplicas(e.Replicas, ReplicaChange.describe)
+		if e.From != e.To {
+			text += "; now " + e.To
+		}
+		return text
+	case StandingChanged:
+		return "standing " + arrow(e.From, e.To)
+	case Unavailable:
+		return "unavailable: " + e.Cause
+	case Available:
+		if e.To != "" {
+			return "no longer unavailable, but " + e.To
+		}
+		return "available again after " + e.Cause
+	case ServerLeft:
+		return strings.Join(e.Servers, ", ") + " left: " + arrow(e.From, e.To)
+	case ServerJoined:
+		return strings.Join(e.Servers, ", ") + " joined: " + arrow(e.From, e.To)
+	case ServerChanged:
+		return strings.Join(e.Servers, ", ") + ": " + arrow(e.From, e.To) + describeSettings(e.Settings)
+	case BoundaryMoved:
+		return "time boundary on " + cmp.Or(e.Detail, "no column") + ": " + arrow(e.From, e.To)
+	case LineageChanged:
+		r := cmp.Or(e.Replacement, &Replacement{})
+		return fmt.Sprintf("replacement %s of %d by %d: %s", r.ID, r.NumFrom, r.NumTo, arrow(e.From, e.To))
+	case ConfigChanged:
+		return "config changed" + describeSettings(e.Settings)
+	case Stale:
+		return "stale: " + cmp.Or(e.Detail, "ZooKeeper was unreachable")
+	case Gap:
+		length := time.Duration(max(0, e.TimeMs-e.SinceMs)) * time.Millisecond
+		if length > 10*time.Second {
+			length = length.Round(time.Second)
+		}
+		return fmt.Sprintf("gap of %s: %s", length, describeGap(e.Cause))
+	}
+	return ""
+}
+
+func describeGap(cause string) string {
+	switch cause {
+	case CauseRestart:
+		return "the daemon was not running, and changes of that time are missing"
+	case CauseZooKeeper:
+		return "ZooKeeper was unreachable, and changes of that time are merged"
+	case CauseUnreadable:
+		return "a record was unreadable, and changes of that time are merged"
+	case CauseDisk:
+		return "the journal could not be written, and changes of that time are merged"
+	}
+	return cause
+}
+
+func arrow(from, to string) string { return cmp.Or(from, "none") + " -> " + cmp.Or(to, "none") }
+
+func (t *Totals) describe() string {
+	switch {
+	case t == nil:
+		return ""
+	case t.Unavailable > 0:
+		return fmt.Sprintf(" (segments: %d, unavailable: %d)", t.Segments, t.Unavailable)
+	}
+	return fmt.Sprintf(" (segments: %d)", t.Segments)
+}
+
+func (r ReplicaChange) describeNew() string {
+	if r.IdealTo == r.ExternalTo {
+		return r.IdealTo
+	}
+	return "ideal " + cmp.Or(r.IdealTo, "none") + ", external " + cmp.Or(r.ExternalTo, "none")
+}
+
+func (r ReplicaChange) describe() string {
+	ideal, external := arrow(r.IdealFrom, r.IdealTo), arrow(r.ExternalFrom, r.ExternalTo)
+	switch {
+	case ideal == external:
+		return ideal
+	case r.IdealFrom == r.IdealTo:
+		return "external " + external
+	case r.ExternalFrom == r.ExternalTo:
+		return "ideal " + ideal
+	}
+	return "ideal " + ideal + ", external " + external
+}
+
+// describeReplicas says each change once, with the servers that it happened on.
+func describeReplicas(replicas []ReplicaChange, describe func(ReplicaChange) string) string {
+	var changes []string
+	servers := map[string][]string{}
+	for _, r := range replicas {
+		change := describe(r)
+		if servers[change] == nil {
+			changes = append(changes, change)
+		}
+		servers[change] = append(servers[change], r.Server)
+	}
+	for i, change := range changes {
+		changes[i] = change + " on " + strings.Join(servers[change], ", ")
+	}
+	return strings.TrimSuffix(": "+strings.Join(changes, "; "), ": ")
+}
+
+func describeSettings(settings []SettingChange) string {
+	const shown = 5
+	var text strings.Builder
+	for _, s := range settings[:min(shown, len(settings))] {
+		fmt.Fprintf(&text, "; %s %s", s.Name, arrow(s.From, s.To))
+	}
+	if len(settings) > shown {
+		fmt.Fprintf(&text, "; and %d more", len(settings)-shown)
+	}
+	return text.String()
+}

@@ -1,0 +1,173 @@
+package history
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"pinot-router/internal/liststate"
+	"pinot-router/internal/routing"
+)
+
+// tracker turns looks at one table into entries. It does no I/O.
+type tracker struct {
+	name string
+	out  *queue
+
+	last    routing.Moment // up to which entries have been made; it has no snapshot until the table is loaded
+	exists  bool           // as far as the journal says, perhaps from an earlier run
+	awaited bool           // it was seen not to exist, so a first snapshot is its creation
+	link    uint64         // the connection of the last look that found it fresh
+
+	gap      Event  // the gap under way, if SinceMs is set
+	told     string // the cause of the last Stale event of that gap
+	afterGap bool   // the next look cannot tell when its changes happened
+	outage   *Outage
+}
+
+// resume takes up a table where an earlier run left it. That run was still alive at seenMs.
+func (t *tracker) resume(entry tableEntry, seenMs int64) {
+	t.exists, t.outage = true, entry.Outage
+	t.gap = Event{Kind: Gap, Cause: CauseRestart, SinceMs: cmp.Or(entry.GapSinceMs, seenMs)}
+	t.doubt()
+}
+
+// doubt notes that the table is not being seen as it changes.
+func (t *tracker) doubt() {
+	if t.afterGap = true; t.outage != nil && !t.outage.Approximate {
+		t.outage.Approximate, t.out.ledgerChanged = true, true
+	}
+}
+
+func (t *tracker) add(events ...Event) {
+	for _, e := range events {
+		t.out.entries = append(t.out.entries, entriesOf(t.name, e)...)
+	}
+}
+
+// look compares the table with what was last said of it. A table that the catalog lacks is Absent.
+func (t *tracker) look(view routing.View, status *routing.TableStatus) {
+	switch status.Phase {
+	case routing.Serving:
+		t.lookForGap(view, status)
+		t.advance(routing.Moment{Snapshot: status.Snapshot, Servers: view.Servers, Settings: view.Settings}, view.Now.UnixMilli())
+	case routing.Absent:
+		t.end(TableDeleted, view.Now.UnixMilli())
+		t.awaited = true
+	case routing.Unfollowed:
+		t.end(TableUnfollowed, view.Now.UnixMilli())
+		t.awaited = false
+	default:
+		if t.last.Snapshot != nil { // it was deleted, and one of the same name is loading
+			t.end(TableDeleted, view.Now.UnixMilli())
+			t.awaited = true
+		}
+		if status.Phase == routing.Unreadable {
+			t.lookForGap(view, status)
+		}
+	}
+}
+
+// lookForGap writes Stale when the table stops following ZooKeeper, and Gap when it has caught up.
+func (t *tracker) lookForGap(view routing.View, status *routing.TableStatus) {
+	stale := Event{Kind: Stale, Cause: CauseZooKeeper, SinceMs: cmp.Or(status.DoubtedSince, view.LostAt, view.Now).UnixMilli()}
+	switch {
+	case view.Outage != nil:
+		stale.Detail = view.Outage.Error()
+	case status.Link < view.Link:
+	case status.Err != nil:
+		stale.Cause, stale.SinceMs, stale.Detail = CauseUnreadable, status.ErrSince.UnixMilli(), status.Err.Error()
+	default:
+		if t.link != view.Link && t.exists { // an outage may have come and gone between two looks
+			t.openGap(stale)
+		}
+		t.link = view.Link
+		t.closeGap()
+		return
+	}
+	if t.openGap(stale); t.told != stale.Cause {
+		t.told = stale.Cause
+		t.add(stale)
+	}
+}
+
+func (t *tracker) openGap(stale Event) {
+	if t.doubt(); t.gap.SinceMs == 0 {
+		t.gap, t.out.ledgerChanged = Event{Kind: Gap, Cause: stale.Cause, SinceMs: stale.SinceMs}, true
+	}
+}
+
+func (t *tracker) closeGap() {
+	if t.gap.SinceMs != 0 {
+		t.doubt()
+		t.add(t.gap)
+		t.gap, t.told, t.out.ledgerChanged = Event{}, "", true
+	}
+}
+
+func (t *tracker) advance(next routing.Moment, nowMs int64) {
+	defer func() { t.last, t.afterGap = next, false }()
+	if t.last == next {
+		return
+	}
+	census := next.Snapshot.Census(next.Servers)
+	totals := &Totals{next.Snapshot.Records().Ideal().Len(), census.TotalUnavailable()}
+	switch {
+	case t.last.Snapshot != nil:
+		t.add(changes(t.last, next)...)
+	case t.awaited:
+		t.add(Event{Kind: TableCreated, Totals: totals})
+		t.add(changes(routing.Moment{}, next)...)
+	default:
+		t.add(Event{Kind: TableLoaded, Totals: totals})
+		t.doubt()
+	}
+	if !t.exists {
+		t.exists, t.out.ledgerChanged = true, true
+	}
+	if totals.Unavailable == 0 {
+		t.endOutage(nowMs)
+	} else {
+		t.extendOutage(next, &census, nowMs)
+	}
+}
+
+func (t *tracker) end(kind Kind, nowMs int64) {
+	if t.closeGap(); t.exists {
+		e := Event{Kind: kind}
+		if t.last.Snapshot != nil {
+			e.Totals = &Totals{Segments: t.last.Snapshot.Records().Ideal().Len()}
+		}
+		t.add(e)
+		t.endOutage(nowMs)
+		t.out.ledgerChanged = true
+	}
+	t.last, t.exists, t.afterGap = routing.Moment{}, false, false
+}
+
+func (t *tracker) extendOutage(now routing.Moment, census *routing.Census, nowMs int64) {
+	if t.outage == nil {
+		t.outage = &Outage{Table: t.name, StartMs: nowMs, Causes: map[string]int{}, Approximate: t.afterGap}
+	}
+	o, before := t.outage, encode(t.outage)
+	o.Segments = max(o.Segments, census.TotalUnavailable())
+	for cause, n := range census.Unavailable {
+		if name := routing.Cause(cause).String(); n > o.Causes[name] {
+			o.Causes[name] = n
+		}
+	}
+	servers := now.UnavailableHolders()
+	for _, server := range o.Servers {
+		servers[server] = true
+	}
+	o.Servers = slices.Sorted(maps.Keys(servers))
+	t.out.ledgerChanged = t.out.ledgerChanged || !slices.Equal(before, encode(o))
+}
+
+func (t *tracker) endOutage(nowMs int64) {
+	if t.outage != nil {
+		t.outage.EndMs = max(nowMs, t.outage.StartMs)
+		t.out.entries = append(t.out.entries, entry{list: liststate.ID{Key: t.name, Namespace: outagesNamespace}, value: encode(t.outage)})
+		t.outage, t.out.ledgerChanged = nil, true
+	}
+}
