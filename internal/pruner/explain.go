@@ -206,7 +206,7 @@ func (n *keyNode) explain(schemes []*scheme) KeyTerm {
 		if s.err != nil {
 			h.Problem = s.err.Error()
 		} else if n.column.lacksOptions(s) {
-			h.Problem = "the segments' records lack the options that the table config gives " + s.Function
+			h.Problem = "the segments' records do not say which options of " + s.Function + " they were built with"
 		} else if h.Partitions, ok = n.hash(s.function, nil); !ok {
 			h.Problem = "a value has no single spelling that " + s.Function + " can read"
 		}

@@ -204,7 +204,11 @@ func (f *faults) ofComparison(p *Plan, e *query.Expr, negated bool) {
 func (f *faults) ofKeys(p *Plan, schemes []*scheme) {
 	for _, s := range schemes {
 		if column := p.rules.keyColumn(s.Column); column != nil && column.lacksOptions(s) {
-			f.add(Murmur3Config, "Use the function's default options, or take partition out of segmentPrunerTypes.",
+			remedy := "Use the function's default options, or take partition out of segmentPrunerTypes."
+			if s.function.Name() != column.function {
+				remedy = "If the table once gave it options, build those segments again, or take partition out of segmentPrunerTypes."
+			}
+			f.add(Murmur3Config, remedy,
 				"Built segments do not record the options of %s on %s, so Pinot's broker hashes with the defaults.", s.Function, s.Column)
 		}
 	}

@@ -20,9 +20,9 @@ type keyColumn struct {
 	dataType  string          // "" if the schema does not say
 	timestamp *timefmt.Format // for a TIMESTAMP column
 	modulo    bool            // the config's function reads only integers
-	// tuned names the config's function if its options change the result. Pinot leaves some options out of the
-	// records of built segments, so a record that has this function and no option cannot be trusted.
-	tuned string
+	// function is the config's, by its own name, and tuned says whether the config's options change its result.
+	function string
+	tuned    bool
 }
 
 func newKeyColumn(config cluster.PartitionColumn, schema *cluster.Schema, zone *time.Location) keyColumn {
@@ -32,9 +32,8 @@ func newKeyColumn(config cluster.PartitionColumn, schema *cluster.Schema, zone *
 		k.timestamp, _ = timefmt.Parse("TIMESTAMP", zone) // this format is always valid
 	}
 	if plain, err := partition.New(config.Function, 1, nil); err == nil {
-		if tuned, err := partition.New(config.Function, 1, config.Config); err != nil || !tuned.Equal(plain) {
-			k.tuned = plain.Name()
-		}
+		configured, err := partition.New(config.Function, 1, config.Config)
+		k.function, k.tuned = plain.Name(), err != nil || !configured.Equal(plain)
 	}
 	return k
 }
@@ -42,8 +41,16 @@ func newKeyColumn(config cluster.PartitionColumn, schema *cluster.Schema, zone *
 // trusts reports whether a segment's partitions follow from this scheme, which may be nil.
 func (k *keyColumn) trusts(s *scheme) bool { return s != nil && s.err == nil && !k.lacksOptions(s) }
 
+// lacksOptions reports whether a segment may have been built with options that its record does not give. Pinot 1.5
+// leaves out those of Murmur3, so only the table config can vouch for the defaults, and only while it names Murmur3.
 func (k *keyColumn) lacksOptions(s *scheme) bool {
-	return s.err == nil && len(s.Config) == 0 && s.function.Name() == k.tuned
+	switch {
+	case s.err != nil || len(s.Config) > 0:
+		return false
+	case s.function.Name() == k.function:
+		return k.tuned
+	}
+	return s.function.Name() == "Murmur3"
 }
 
 // spell returns the text that was hashed for the rows that equal a literal. Pinot hashes the literal as it was
