@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 
@@ -11,6 +12,12 @@ import (
 	"pinot-router/internal/cluster"
 	"pinot-router/internal/timefmt"
 )
+
+// The process's zone must play no part (apache/pinot 6548), so the tests run in one that would show.
+func TestMain(m *testing.M) {
+	time.Local = time.FixedZone("Asia/Tokyo", 9*60*60)
+	m.Run()
+}
 
 // TestScenarios runs the files in testdata. Their commands:
 //

@@ -1,0 +1,224 @@
+package routing_test
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pinot-router/internal/api"
+	"pinot-router/internal/daemon/daemontest"
+	"pinot-router/internal/synth"
+)
+
+// The tests in this file ask a whole daemon, for the rules that need its settings, its statuses or its metrics.
+
+// timedTable has a time pruner on days, and on server a one segment for each day given, named after it.
+func timedTable(name string, days ...int) synth.Table {
+	t := synth.Table{
+		Config: synth.TableConfig{Name: name, TimeColumn: "ts", Pruners: []string{"time"}},
+		Schema: &synth.Schema{Times: []synth.TimeColumn{{Name: "ts", Type: "INT", Format: "1:DAYS:EPOCH"}}},
+	}
+	for _, n := range days {
+		t.Segments = append(t.Segments, segmentOfDay(n))
+	}
+	return t
+}
+
+func segmentOfDay(n int) synth.Segment {
+	return synth.Segment{Name: fmt.Sprintf("d%03d", n), Ideal: synth.Online(serverID("a")), Start: int64(n) * day, End: int64(n) * day}
+}
+
+func onServerA(tables ...synth.Table) synth.Cluster {
+	return synth.Cluster{Instances: synth.Servers("a"), Tables: tables}
+}
+
+// sentTo lists the segments that a query is sent to, sorted.
+func sentTo(t *testing.T, d *daemontest.Daemon, sql string) (segments []string, answer api.RouteResponse) {
+	t.Helper()
+	answer = daemontest.Decode[api.RouteResponse](t, d.Route(sql))
+	for _, table := range answer.Tables {
+		for _, server := range table.Servers {
+			segments = append(segments, server.Segments...)
+		}
+	}
+	slices.Sort(segments)
+	return segments, answer
+}
+
+func expectSentTo(t *testing.T, d *daemontest.Daemon, sql string, want ...string) {
+	t.Helper()
+	if got, _ := sentTo(t, d, sql); !slices.Equal(got, want) {
+		t.Errorf("%.100s goes to %v, want %v", sql, got, want)
+	}
+}
+
+// apache/pinot 8685. A day that the two sides split at different boundaries would be missing or doubled.
+func TestUnderConstantPushesBothSidesUseOneBoundary(t *testing.T) {
+	const days = 60
+	offline, realtime := timedTable("h_OFFLINE"), timedTable("h_REALTIME")
+	var want []string
+	for n := 1; n <= days; n++ {
+		realtime.Segments, want = append(realtime.Segments, segmentOfDay(n)), append(want, segmentOfDay(n).Name)
+	}
+	d, tree := daemontest.OnTree(t, onServerA(offline, realtime))
+	for _, segment := range realtime.Segments {
+		offline.Segments = append(offline.Segments, segment)
+		pushed := make(chan error, 1)
+		go func() {
+			err := synth.Put(tree, segment.Record("h_OFFLINE"), offline.IdealState(), offline.ExternalView())
+			if err == nil {
+				err = d.Follower().Settle(t.Context())
+			}
+			pushed <- err
+		}()
+		for done := false; !done; {
+			done = len(pushed) > 0
+			expectSentTo(t, d, "SELECT * FROM h", want...)
+		}
+		must(t, <-pushed)
+	}
+	if got := strings.TrimSpace(string(d.Get("/debug/timeBoundary/h").Body)); got != `{"timeColumn":"ts","timeValue":"59"}` {
+		t.Errorf("the boundary ends as %s", got)
+	}
+}
+
+// apache/pinot 6266 and 15022.
+func TestAZnodeOver4MBLoadsAndATruncatedOneKeepsTheLastGoodTable(t *testing.T) {
+	table := timedTable("t_OFFLINE", 1)
+	d, tree := daemontest.OnTree(t, onServerA(table))
+	for range 1000 { // Random names do not compress.
+		var name strings.Builder
+		for range 270 {
+			name.WriteString(rand.Text())
+		}
+		table.Segments = append(table.Segments, synth.Segment{Name: name.String(), Ideal: synth.Replicas{serverID("a"): "OFFLINE"}})
+	}
+	table.Segments = append(table.Segments, segmentOfDay(2))
+	writes, err := synth.Prepare(table.IdealState())
+	must(t, err)
+	path, data := writes[0].Path, writes[0].Data
+	if len(data) <= 4<<20 || data[0] != 0x1f {
+		t.Fatalf("the znode has %d bytes and starts with %#x, want over 4 MB of gzip", len(data), data[0])
+	}
+	must(t, synth.Put(tree, timedTable("t_OFFLINE", 1, 2).ExternalView()))
+	must(t, tree.Set(path, data))
+	d.Settle()
+	expectSentTo(t, d, "SELECT * FROM t", "d001", "d002")
+
+	must(t, tree.Set(path, data[:len(data)/8]))
+	d.Settle()
+	if got, answer := sentTo(t, d, "SELECT * FROM t"); len(got) != 2 || !answer.Stale {
+		t.Errorf("after a truncated write: %v, stale %t", got, answer.Stale)
+	}
+	if got := d.Metric("pinot_router_table_freezes_total"); got != "1" {
+		t.Errorf("%s freezes are counted, want 1", got)
+	}
+}
+
+func TestDebugRoutesCountWhatTheyOmitAndStrictOnesRefuse(t *testing.T) {
+	table := timedTable("t_OFFLINE", 1, 2, 3)
+	table.Segments[1].External, table.Segments[2].External = synth.Replicas{}, synth.Replicas{}
+	const sql = "/sql?query="
+	for _, strict := range []bool{false, true} {
+		d, _ := daemontest.OnTree(t, onServerA(table), fmt.Sprint("pinot.router.strict=", strict))
+		for _, route := range []string{"/debug/routingTable", "/debug/routingTableWithOptionalSegments"} {
+			for path, omitted := range map[string]int{
+				"/t": 2,
+				sql + url.QueryEscape("SELECT * FROM t_OFFLINE WHERE ts <= 2"): 1,
+				sql + url.QueryEscape("SELECT * FROM t_OFFLINE WHERE ts <= 1"): 0,
+			} {
+				want := http.StatusOK
+				if strict && omitted > 0 {
+					want = http.StatusServiceUnavailable
+				}
+				if r := d.Get(route + path); r.Status != want || r.Header.Get(api.UnavailableHeader) != strconv.Itoa(omitted) {
+					t.Errorf("%s%s, strict %t: status %d with %v, want %d with %d omitted", route, path, strict, r.Status, r.Header, want, omitted)
+				}
+			}
+		}
+	}
+}
+
+func TestEachRefusalOfARouteHasItsOwnStatus(t *testing.T) {
+	off, plugin, broken := timedTable("off_OFFLINE", 1), timedTable("plugin_OFFLINE", 1), timedTable("broken_OFFLINE", 1)
+	off.Disabled, plugin.Config.Selector, broken.Config.Sections = true, "com.example.Selector", map[string]string{"routing": "{"}
+	d, _ := daemontest.OnTree(t, onServerA(timedTable("t_OFFLINE", 1), timedTable("other_OFFLINE", 1), off, plugin, broken),
+		"pinot.router.filter.tables=t,off,plugin,broken,none")
+	for from, want := range map[string]api.Error{
+		"t WHERE":                          {Code: 400, Message: "line 1"},
+		"t WHERE town = 1":                 {Code: 400, Message: `unknown column "town"`},
+		"t WHERE ts = 'noon'":              {Code: 400, Message: "not a value of the time column"},
+		"t JOIN off ON t.ts = off.ts":      {Code: 400, Message: "a join"},
+		"t WHERE ts IN (SELECT ts FROM t)": {Code: 400, Message: "a subquery"},
+		"none":                             {Code: 404, Message: "does not exist"},
+		"off":                              {Code: 409, Message: "is disabled"},
+		"other":                            {Code: 421, Message: "filter"},
+		"plugin":                           {Code: 500, Message: "is a plug-in"},
+		"broken":                           {Code: 503, Message: "section routing"},
+	} {
+		var got api.Error
+		r := d.Route("SELECT * FROM " + from)
+		if err := json.Unmarshal(r.Body, &got); err != nil || r.Status != want.Code || got.Code != want.Code || !strings.Contains(got.Message, want.Message) {
+			t.Errorf("%s: status %d and %s, want %+v", from, r.Status, r.Body, want)
+		}
+	}
+}
+
+func TestAListOf100000TimesIsRouted(t *testing.T) {
+	d, _ := daemontest.OnTree(t, onServerA(timedTable("t_OFFLINE", 1, 2, 3, 4)))
+	var sql strings.Builder
+	sql.WriteString("SELECT * FROM t WHERE ts <= 3 AND ts IN (0")
+	for n := 100_000; n > 1; n-- {
+		fmt.Fprint(&sql, ",", n)
+	}
+	expectSentTo(t, d, sql.String()+")", "d002", "d003")
+}
+
+func TestTimestampTextIsReadInTheConfiguredZone(t *testing.T) {
+	table := timedTable("t_OFFLINE", 1, 2)
+	table.Schema.Times[0].Type = "TIMESTAMP"
+	for zone, want := range map[string][]string{"UTC": {"d001", "d002"}, "Asia/Tokyo": {"d001"}} {
+		d, _ := daemontest.OnTree(t, onServerA(table), "pinot.timezone="+zone)
+		expectSentTo(t, d, "SELECT * FROM t WHERE ts <= '1970-01-03 08:00:00'", want...)
+	}
+}
+
+func TestATableConfigCannotReadTheDaemonsOwnVariables(t *testing.T) {
+	for name, want := range map[string][]string{"TIME_PRUNER": {"d001"}, "PINOT_ROUTER_X": {"d001", "d002"}, "PINOT_BROKER_X": {"d001", "d002"}} {
+		t.Setenv(name, "time")
+		table := timedTable("t_OFFLINE", 1, 2)
+		table.Config.Pruners = []string{"${" + name + ":empty}"}
+		d, _ := daemontest.OnTree(t, onServerA(table))
+		expectSentTo(t, d, "SELECT * FROM t WHERE ts = 1", want...)
+	}
+}
+
+func TestASegmentOnAServerWithABadPortIsReportedUnavailable(t *testing.T) {
+	table := timedTable("t_OFFLINE", 1, 2)
+	table.Segments[1].Ideal = synth.Online(serverID("b"))
+	d, tree := daemontest.OnTree(t, onServerA(table))
+	config := synth.Server("b").ConfigRecord()
+	config.Simple["HELIX_PORT"] = "http"
+	must(t, synth.Put(tree, config))
+	d.Settle()
+	if got, answer := sentTo(t, d, "SELECT * FROM t"); len(got) != 1 || !slices.Equal(answer.Tables[0].UnavailableSegments, []string{"d002"}) {
+		t.Errorf("got %+v, want d002 unavailable", answer)
+	}
+}
+
+func TestASegmentWithBadMetadataIsKeptAndCounted(t *testing.T) {
+	table := timedTable("t_OFFLINE", 1, 2, 3)
+	table.Segments[1].Unit = "FORTNIGHTS"
+	d, _ := daemontest.OnTree(t, onServerA(table))
+	expectSentTo(t, d, "SELECT * FROM t WHERE ts = 1", "d001", "d002")
+	const series = `pinot_router_unprunable_segments{database="default",problem="timesBad",table="t",tableType="OFFLINE"}`
+	if got := d.Metric(series); got != "1" {
+		t.Errorf("%s is %q, want 1", series, got)
+	}
+}
