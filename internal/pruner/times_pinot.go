@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -88,16 +89,28 @@ func (t *pinotTimes) and(terms []*query.Expr) (known bool, err error) {
 	return known, nil
 }
 
+// or stops at the first term that is unknown, so a bad value behind it is no error. Pinot's optimizer moves the
+// equalities to the end when it merges any.
 func (t *pinotTimes) or(terms []*query.Expr) (known bool, err error) {
 	mark := len(t.stack)
+	var atEnd error
 	for _, term := range terms {
-		if known, err := t.eval(term); err != nil || !known {
+		switch known, err := t.eval(term); {
+		case err != nil && isEquality(term) && (atEnd != nil || t.mode == Query && mayMerge(terms)):
+			atEnd = cmp.Or(atEnd, err)
+		case err != nil || !known:
 			t.stack = t.stack[:mark]
 			return false, err
 		}
 	}
 	t.stack.union(mark)
-	return true, nil
+	return true, atEnd
+}
+
+// mayMerge reports whether Pinot's optimizer may rebuild an OR: it has an IN, or two equalities.
+func mayMerge(terms []*query.Expr) bool {
+	first := slices.IndexFunc(terms, isEquality)
+	return terms[first].Kind == query.In || slices.ContainsFunc(terms[first+1:], isEquality)
 }
 
 func (t *pinotTimes) not(term *query.Expr) (known bool, err error) {
