@@ -1,0 +1,96 @@
+# Each alert has an entry of its name under "Runbook" in docs/operations.md.
+groups:
+  # One alert per replica.
+  - name: pinot-router-replicas
+    rules:
+      - alert: PinotRouterDown
+        expr: up{job=~".*pinot-router.*"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped."
+
+      - alert: PinotRouterNotReady
+        expr: pinot_router_ready == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not loaded the cluster."
+
+      - alert: PinotRouterStaleView
+        # Early enough to act before a pinot.router.maxStaleness of 5m turns answers into 503.
+        expr: max without (database, table, tableType) (pinot_router_table_stale_seconds) > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} routes from a view that has been stale for {{ $value | humanizeDuration }}."
+
+      - alert: PinotRouterParserFallbacks
+        expr: increase(pinot_router_parse_fallbacks_total[30m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The compact parser of {{ $labels.instance }} refused an ideal state or an external view."
+
+  # Every replica sees the same cluster, so these fire once per job.
+  - name: pinot-router-cluster
+    rules:
+      - alert: PinotUnreadableRecord
+        expr: |
+          max without (instance, pod) (pinot_router_table_frozen) > 0
+          or max without (instance, pod) (pinot_router_unreadable_cluster_records) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A record of {{ or $labels.table \"the cluster\" }} cannot be read."
+
+      - alert: PinotSegmentsUnavailable
+        # Summed over the causes, so that a change of cause does not restart the clock.
+        expr: max without (instance, pod) (sum without (cause) (pinot_router_unavailable_segments)) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No server can serve {{ $value }} segments of {{ $labels.table }}_{{ $labels.tableType }}."
+
+      - alert: PinotSegmentsOnLastReplica
+        expr: max without (instance, pod) (pinot_router_last_replica_segments) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Only one server can serve {{ $value }} segments of {{ $labels.table }}_{{ $labels.tableType }}."
+
+      - alert: PinotZnodeNearLimit
+        expr: |
+          max without (instance, pod) (
+            pinot_router_znode_size_bytes
+              / ignoring (database, table, tableType, record) group_left pinot_router_znode_size_limit_bytes
+          ) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The {{ $labels.record }} of {{ $labels.table }}_{{ $labels.tableType }} is at
+            {{ $value | humanizePercentage }} of ZooKeeper's limit.
+
+      - alert: PinotTaskQueueLarge
+        expr: max without (instance, pod) (pinot_router_task_queue_over_warning_threshold) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue of {{ $labels.taskType }} is above its warning threshold."
+
+      - alert: PinotTaskQueueGrowing
+        # A queue holds one job fewer than its capacity, and near 10,000 jobs its config outgrows a znode. The
+        # subquery keeps the trend across restarts of the replicas. A queue that is gone has a capacity of 0.
+        expr: |
+          predict_linear((max without (instance, pod) (pinot_router_task_queue_jobs))[6h:5m], 24 * 3600)
+            >= clamp_max(max without (instance, pod) (pinot_router_task_queue_capacity > 0) - 1, 10000)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "At this rate the queue of {{ $labels.taskType }} refuses new jobs within a day."
+
+      - alert: PinotTaskQueueProblem
+        expr: max without (instance, pod) (pinot_router_task_queue_problem) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The queue of {{ $labels.taskType }} is left alone, or changes to it fail."

@@ -1,0 +1,1 @@
+../helm/pinot-router/files/alerts.yml

@@ -1,0 +1,163 @@
+# Each alert is shown silent just before it is due, silent on a healthy neighbour, and then firing.
+rule_files: [../prometheus/alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a replica that is down or never ready
+    interval: 1m
+    input_series:
+      - {series: 'up{job="prod-pinot-router", instance="a"}', values: 1 0x20}
+      - {series: 'up{job="prod-pinot-router", instance="b"}', values: 1x20}
+      - {series: 'up{job="other", instance="c"}', values: 0x20}
+      - {series: 'pinot_router_ready{instance="b"}', values: 0x20}
+      - {series: 'pinot_router_ready{instance="slow"}', values: 0x10 1x10}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: PinotRouterDown}
+      - eval_time: 6m
+        alertname: PinotRouterDown
+        exp_alerts:
+          - exp_labels: {severity: warning, job: prod-pinot-router, instance: a}
+            exp_annotations: {summary: a cannot be scraped.}
+      - {eval_time: 14m, alertname: PinotRouterNotReady}
+      - eval_time: 15m
+        alertname: PinotRouterNotReady
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: b has not loaded the cluster.}
+
+  - name: an outage is one alert per replica, however many tables it has
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_table_stale_seconds{instance="a", database="default", table="t", tableType="OFFLINE"}', values: 0 60 120 180 0}
+      - {series: 'pinot_router_table_stale_seconds{instance="a", database="db", table="db.u", tableType="REALTIME"}', values: 0 50 110 170 0}
+      - {series: 'pinot_router_table_stale_seconds{instance="b", database="default", table="t", tableType="OFFLINE"}', values: 0x4}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: PinotRouterStaleView}
+      - eval_time: 3m
+        alertname: PinotRouterStaleView
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a}
+            exp_annotations: {summary: a routes from a view that has been stale for 3m 0s.}
+      - {eval_time: 4m, alertname: PinotRouterStaleView}
+
+  - name: one fallback fires for half an hour, and a restart does not
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_parse_fallbacks_total{instance="a"}', values: 0x4 1x40}
+      - {series: 'pinot_router_parse_fallbacks_total{instance="restarted"}', values: 7x2 0x40}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PinotRouterParserFallbacks}
+      - eval_time: 5m
+        alertname: PinotRouterParserFallbacks
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: The compact parser of a refused an ideal state or an external view.}
+      - {eval_time: 36m, alertname: PinotRouterParserFallbacks}
+
+  - name: unreadable records
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_table_frozen{instance="a", table="t"}', values: 1x6}
+      - {series: 'pinot_router_table_frozen{instance="b", table="t"}', values: 1x6}
+      - {series: 'pinot_router_table_frozen{instance="a", table="fine"}', values: 0x6}
+      - {series: 'pinot_router_unreadable_cluster_records{instance="a"}', values: 2x6}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PinotUnreadableRecord}
+      - eval_time: 5m
+        alertname: PinotUnreadableRecord
+        exp_alerts:
+          - exp_labels: {severity: warning, table: t}
+            exp_annotations: {summary: A record of t cannot be read.}
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: A record of the cluster cannot be read.}
+
+  - name: unavailable segments add up over causes, not over replicas
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_unavailable_segments{instance="a", pod="a", table="t", tableType="OFFLINE", cause="serverShuttingDown"}', values: 5 stale}
+      - {series: 'pinot_router_unavailable_segments{instance="a", pod="a", table="t", tableType="OFFLINE", cause="replicaInError"}', values: _ 3 3 stale}
+      - {series: 'pinot_router_unavailable_segments{instance="a", pod="a", table="t", tableType="OFFLINE", cause="missingFromExternalView"}', values: _ 2 2 stale}
+      - {series: 'pinot_router_unavailable_segments{instance="b", pod="b", table="t", tableType="OFFLINE", cause="replicaInError"}', values: _ 3 3 stale}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: PinotSegmentsUnavailable}
+      - eval_time: 2m
+        alertname: PinotSegmentsUnavailable
+        exp_alerts:
+          - exp_labels: {severity: critical, table: t, tableType: OFFLINE}
+            exp_annotations: {summary: No server can serve 5 segments of t_OFFLINE.}
+      - {eval_time: 3m, alertname: PinotSegmentsUnavailable}
+
+  - name: a server's restart is not long enough for the last replica
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_last_replica_segments{instance="a", table="t", tableType="REALTIME"}', values: 40x30}
+      - {series: 'pinot_router_last_replica_segments{instance="b", table="t", tableType="REALTIME"}', values: 40x30}
+      - {series: 'pinot_router_last_replica_segments{instance="a", table="restarted", tableType="REALTIME"}', values: 9x20 0x10}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PinotSegmentsOnLastReplica}
+      - eval_time: 30m
+        alertname: PinotSegmentsOnLastReplica
+        exp_alerts:
+          - exp_labels: {severity: warning, table: t, tableType: REALTIME}
+            exp_annotations: {summary: Only one server can serve 40 segments of t_REALTIME.}
+
+  - name: a znode is judged by the limit of its own cluster
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_znode_size_limit_bytes{job="small", instance="a"}', values: 1000000x15}
+      - {series: 'pinot_router_znode_size_limit_bytes{job="roomy", instance="b"}', values: 4000000x15}
+      - {series: 'pinot_router_znode_size_bytes{job="small", instance="a", database="default", table="t", tableType="OFFLINE", record="idealState"}', values: 900000x15}
+      - {series: 'pinot_router_znode_size_bytes{job="small", instance="a", database="default", table="t", tableType="OFFLINE", record="externalView"}', values: 800000x15}
+      - {series: 'pinot_router_znode_size_bytes{job="roomy", instance="b", database="default", table="t", tableType="OFFLINE", record="idealState"}', values: 900000x15}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PinotZnodeNearLimit}
+      - eval_time: 15m
+        alertname: PinotZnodeNearLimit
+        exp_alerts:
+          - exp_labels: {severity: warning, job: small, database: default, table: t, tableType: OFFLINE, record: idealState}
+            exp_annotations: {summary: The idealState of t_OFFLINE is at 90% of ZooKeeper's limit.}
+
+  - name: a large queue, and one with a problem
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_task_queue_over_warning_threshold{instance="a", taskType="Merge"}', values: 1x30}
+      - {series: 'pinot_router_task_queue_over_warning_threshold{instance="a", taskType="Purge"}', values: 0x30}
+      - {series: 'pinot_router_task_queue_problem{instance="writer", taskType="Purge"}', values: 1x30}
+      - {series: 'pinot_router_task_queue_problem{instance="standby", taskType="Purge"}', values: 0x30}
+      - {series: 'pinot_router_task_queue_problem{instance="writer", taskType="Merge"}', values: 0x30}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PinotTaskQueueLarge}
+      - eval_time: 15m
+        alertname: PinotTaskQueueLarge
+        exp_alerts:
+          - exp_labels: {severity: warning, taskType: Merge}
+            exp_annotations: {summary: The queue of Merge is above its warning threshold.}
+      - {eval_time: 29m, alertname: PinotTaskQueueProblem}
+      - eval_time: 30m
+        alertname: PinotTaskQueueProblem
+        exp_alerts:
+          - exp_labels: {severity: warning, taskType: Purge}
+            exp_annotations: {summary: "The queue of Purge is left alone, or changes to it fail."}
+
+  - name: a queue grows towards its capacity, or towards the size of a znode
+    interval: 5m
+    input_series:
+      # Its replica is replaced after half an hour.
+      - {series: 'pinot_router_task_queue_jobs{instance="old", taskType="Fast"}', values: 1000+40x5 stale}
+      - {series: 'pinot_router_task_queue_jobs{instance="new", taskType="Fast"}', values: _x6 1240+40x20}
+      - {series: 'pinot_router_task_queue_capacity{instance="new", taskType="Fast"}', values: 2147483647x26}
+      - {series: 'pinot_router_task_queue_jobs{instance="a", taskType="Slow"}', values: 1000+10x26}
+      - {series: 'pinot_router_task_queue_capacity{instance="a", taskType="Slow"}', values: 2147483647x26}
+      - {series: 'pinot_router_task_queue_jobs{instance="a", taskType="Full"}', values: 99x26}
+      - {series: 'pinot_router_task_queue_capacity{instance="a", taskType="Full"}', values: 100x26}
+      - {series: 'pinot_router_task_queue_jobs{instance="a", taskType="Gone"}', values: 0x26}
+      - {series: 'pinot_router_task_queue_capacity{instance="a", taskType="Gone"}', values: 0x26}
+    alert_rule_test:
+      - {eval_time: 64m, alertname: PinotTaskQueueGrowing}
+      - eval_time: 65m
+        alertname: PinotTaskQueueGrowing
+        exp_alerts:
+          - exp_labels: {severity: warning, taskType: Fast}
+            exp_annotations: {summary: At this rate the queue of Fast refuses new jobs within a day.}
+          - exp_labels: {severity: warning, taskType: Full}
+            exp_annotations: {summary: At this rate the queue of Full refuses new jobs within a day.}
