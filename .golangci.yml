@@ -175,6 +175,7 @@ linters:
           files:
             - $all
             - "!**/internal/zktest/**"
+            - "!**/interop/**"
             - "!$test"
           deny:
             - pkg: pinot-router/internal/zktest

@@ -30,10 +30,11 @@ bench: java ## Run the benchmarks; BENCH=regexp picks some
 	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h ./...
 
 interop: java ## Compare with Pinot's and Helix's released jars; needs Maven
+	go run -tags interop ./interop/cmd/javalint
 	go test -p 1 -tags interop -run Interop -timeout 1h -v $(INTEROP_FLAGS) ./...
 
-bench-peer: java ## Measure the daemon beside Pinot's routing manager; needs Maven
-	go test -p 1 -tags interop -run '^$$' -bench Peer -benchtime 1x -timeout 1h ./...
+bench-peer: java ## Measure the daemon beside Pinot's routing manager; needs Maven; PEER_FLAGS=-h lists its flags
+	go run -tags interop ./interop/cmd/benchpeer $(PEER_FLAGS)
 
 soak: java ## Mix ZooKeeper faults, changes and queries, for a bounded time
 	go test -p 1 -tags soak -run Soak -timeout 1h -v ./...

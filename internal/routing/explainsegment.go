@@ -65,7 +65,7 @@ func whyHidden(lineage cluster.Lineage, segment string) string {
 			continue
 		}
 		if entry.State == cluster.Completed {
-			return fmt.Sprintf("lineage entry %s has replaced it with %d segments", entry.ID, len(entry.To))
+			return fmt.Sprintf("it is replaced in lineage entry %s, which is %s", entry.ID, entry.State)
 		}
 		return fmt.Sprintf("it is a replacement in lineage entry %s, which is %s", entry.ID, entry.State)
 	}

@@ -1,0 +1,80 @@
+//go:build interop
+
+// Command benchpeer measures the daemon beside Pinot 1.5.1's routing manager on the reference table.
+//
+// It starts a ZooKeeper and writes the table. The daemon, in a process of its own, loads it, follows some segment
+// commits and routes four queries. The commits are then undone, and Pinot goes through the same. The run fails if the
+// two ever answer differently. A missed target is printed, and is no failure.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"pinot-router/internal/synth"
+)
+
+type options struct {
+	segments, changes, connections int
+	pause, queryTime               time.Duration
+	oursOnly                       bool
+	heap, profiles, json           string
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	if len(os.Args) == 2 && os.Args[1] == daemonArgument {
+		if err := serveMeter(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	var o options
+	flag.IntVar(&o.segments, "segments", synth.ReferenceSegments, "segments in the table; the targets are for the default")
+	flag.IntVar(&o.changes, "changes", 7, "commits to measure, after two to warm up")
+	flag.IntVar(&o.connections, "connections", 4, "HTTP clients, each with one request at a time")
+	flag.DurationVar(&o.pause, "pause", time.Second, "rest after each commit; what the daemon allocates in it is counted")
+	flag.DurationVar(&o.queryTime, "query-time", 3*time.Second, "how long to run each query, after as long to warm up")
+	flag.BoolVar(&o.oursOnly, "ours-only", false, "leave Pinot out")
+	flag.StringVar(&o.heap, "pinot-heap", "8g", "the heap of Pinot's JVM")
+	flag.StringVar(&o.profiles, "profiles", "", "write the daemon's CPU and heap profile of each phase into this `folder`; it adds to the figures")
+	flag.StringVar(&o.json, "json", "", "write the figures to this `file` too")
+	flag.Parse()
+	if err := run(o); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(o options) error {
+	switch {
+	case flag.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
+	case o.segments < 1000:
+		return errors.New("-segments must be at least 1000")
+	case o.changes < 1 || o.connections < 1 || o.queryTime <= 0:
+		return errors.New("-changes, -connections and -query-time must be positive")
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	result, err := measure(ctx, o)
+	if err != nil {
+		return err
+	}
+	result.print(os.Stdout)
+	if o.json == "" {
+		return nil
+	}
+	text, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.json, append(text, '\n'), 0o644)
+}
