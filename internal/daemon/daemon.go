@@ -66,7 +66,7 @@ func New(opts Options) (*Daemon, error) {
 		AuditInterval:    cfg.Follow.AuditInterval,
 		RecreatedGrace:   cfg.Follow.RecreatedGrace,
 		Now:              opts.Origin.Now,
-		Env:              tableConfigEnv,
+		Env:              d.tableConfigEnv,
 		ClusterConfig:    func(fields map[string]string) { d.apply(opts.Settings.SetCluster(fields)) },
 		Published:        func(table string) { d.journal.Wake(table) },
 		Logger:           d.log,
@@ -171,8 +171,9 @@ func serdeLimits(cfg *config.Config) serde.Limits {
 
 // tableConfigEnv resolves ${NAME} in table configs. It hides the daemon's own settings, some of which are secrets,
 // because what it returns can show in answers.
-func tableConfigEnv(name string) (string, bool) {
-	if upper := strings.ToUpper(name); strings.HasPrefix(upper, "PINOT_ROUTER") || strings.HasPrefix(upper, "PINOT_BROKER") {
+func (d *Daemon) tableConfigEnv(name string) (string, bool) {
+	upper := strings.ToUpper(name)
+	if strings.HasPrefix(upper, "PINOT_ROUTER") || strings.HasPrefix(upper, "PINOT_BROKER") || d.opts.Settings.SecretVariable(name) {
 		return "", false
 	}
 	return os.LookupEnv(name)
