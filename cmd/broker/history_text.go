@@ -135,7 +135,10 @@ func (p *historyPrinter) outages(outages []history.Outage, before, after string)
 		if o.Approximate {
 			lasted += "*"
 		}
-		servers := someOf(o.Servers[:min(2, len(o.Servers))], len(o.Servers))
+		servers := history.ShortNames(o.Servers[:min(3, len(o.Servers))])
+		if len(o.Servers) > 3 {
+			servers += fmt.Sprintf(" and %d more", len(o.Servers)-3)
+		}
 		rows = append(rows, []string{eventTime(o.StartMs), o.Table, end, lasted, strconv.Itoa(o.Segments), causesOf(o), servers})
 	}
 	for i := 0; i < len(rows) && !p.withTable; i++ {

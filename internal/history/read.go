@@ -243,7 +243,8 @@ func (j *Journal) Outages(ctx context.Context, q Query) (OutagePage, error) {
 		}
 		if r.More = len(ended) == q.Limit; !r.More {
 			ended, r.Next = append(ended, o), r.cursor(element.Position)
-			lasting = slices.DeleteFunc(lasting, func(l Outage) bool { return l.Table == table && l.StartMs == o.StartMs })
+			// Only after an outage of no length can another begin in the same millisecond.
+			lasting = slices.DeleteFunc(lasting, func(l Outage) bool { return l.Table == table && l.StartMs == o.StartMs && o.EndMs > o.StartMs })
 		}
 		return !r.More, nil
 	})

@@ -3,6 +3,7 @@ package history
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -38,11 +39,11 @@ func (e Event) describe() string {
 		}
 		return "available again after " + e.Cause
 	case ServerLeft:
-		return strings.Join(e.Servers, ", ") + " left: " + arrow(e.From, e.To)
+		return ShortNames(e.Servers) + " left: " + arrow(e.From, e.To)
 	case ServerJoined:
-		return strings.Join(e.Servers, ", ") + " joined: " + arrow(e.From, e.To)
+		return ShortNames(e.Servers) + " joined: " + arrow(e.From, e.To)
 	case ServerChanged:
-		return strings.Join(e.Servers, ", ") + ": " + arrow(e.From, e.To) + describeSettings(e.Settings)
+		return ShortNames(e.Servers) + ": " + arrow(e.From, e.To) + describeSettings(e.Settings)
 	case BoundaryMoved:
 		return "time boundary on " + cmp.Or(e.Detail, "no column") + ": " + arrow(e.From, e.To)
 	case LineageChanged:
@@ -74,6 +75,18 @@ func describeGap(cause string) string {
 		return "the journal could not be written, and changes of that time are merged"
 	}
 	return cause
+}
+
+// podID is the instance id of a server in a Kubernetes stateful set.
+var podID = regexp.MustCompile(`^Server_([^.]+)\.[^.]+\.[^.]+\.svc(\..*)?_\d+$`)
+
+// ShortNames lists servers for people: one in Kubernetes goes by its pod's name.
+func ShortNames(servers []string) string {
+	names := make([]string, len(servers))
+	for i, id := range servers {
+		names[i] = podID.ReplaceAllString(id, "$1")
+	}
+	return strings.Join(names, ", ")
 }
 
 func arrow(from, to string) string { return cmp.Or(from, "none") + " -> " + cmp.Or(to, "none") }
@@ -120,7 +133,7 @@ func describeReplicas(replicas []ReplicaChange, describe func(ReplicaChange) str
 		servers[change] = append(servers[change], r.Server)
 	}
 	for i, change := range changes {
-		changes[i] = change + " on " + strings.Join(servers[change], ", ")
+		changes[i] = change + " on " + ShortNames(servers[change])
 	}
 	return strings.TrimSuffix(": "+strings.Join(changes, "; "), ": ")
 }
