@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, soak]
+  build-tags: [browser, deploy, interop, soak]
 
 linters:
   default: none

@@ -4,13 +4,16 @@ FUZZTIME  ?= 1m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD      = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
-LINT_VERSION = 2.14.0
-TOOLS        = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pinot-router/bin
+CACHE        = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pinot-router
+LINT_VERSION = 2.12.2
+LINT_HOME    = $(CACHE)/golangci-lint-$(LINT_VERSION)
+RUFF_VERSION = 0.14.0
+RUFF_HOME    = $(CACHE)/ruff-$(RUFF_VERSION)
 
-.PHONY: help build demo test lint bench interop bench-peer soak fuzz dist install java
+.PHONY: help build demo test lint lint-others test-browser check-deploy bench interop interop-short bench-peer soak fuzz dist install java
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-11s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/broker
 	$(BUILD) -o bin/broker ./cmd/broker
@@ -21,16 +24,29 @@ demo: ## Serve a generated cluster that keeps changing; needs only Go
 test: java ## Run the tests with the race detector, some against a real ZooKeeper that they fetch
 	go test -race ./...
 
-lint: ## Run golangci-lint, installing it if need be
-	@$(TOOLS)/golangci-lint version --short 2>/dev/null | grep -qx '$(LINT_VERSION)' || \
-		GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
-	$(TOOLS)/golangci-lint run ./...
+lint: $(LINT_HOME)/bin/golangci-lint ## Run golangci-lint, installing it if need be
+	$< run ./...
+
+# A built package saves minutes of compiling.
+$(LINT_HOME)/bin/golangci-lint:
+	{ command -v micromamba >/dev/null && micromamba create -q -y -p $(LINT_HOME) -c conda-forge golangci-lint=$(LINT_VERSION); } || \
+		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+
+lint-others: java $(RUFF_HOME)/bin/ruff ## Lint shell, Java, Python and JavaScript; needs ShellCheck, Maven, Python and npm
+	git grep -lzIE '^#!(/usr)?/bin/(env )?(ba)?sh' -- ':!*.md' ':!*.go' ':!*.txtar' | xargs -0 shellcheck
+	go run -tags interop ./interop/cmd/javalint
+	$(RUFF_HOME)/bin/ruff check --no-cache --line-length 120 interop
+
+$(RUFF_HOME)/bin/ruff:
+	python3 -m venv $(RUFF_HOME) && $(RUFF_HOME)/bin/pip install -q --disable-pip-version-check ruff==$(RUFF_VERSION)
+
+check-deploy: ## Check deploy/ with Prometheus, Helm, Compose and systemd's own tools
+	go test -tags deploy ./deploy/...
 
 bench: java ## Run the benchmarks; BENCH=regexp picks some
 	go test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchmem -timeout 1h ./...
 
-interop: java ## Compare with Pinot's and Helix's released jars; needs Maven
-	go run -tags interop ./interop/cmd/javalint
+interop: java ## Compare with Pinot's and Helix's released jars; needs Maven and Python
 	go test -p 1 -tags interop -run Interop -timeout 1h -v $(INTEROP_FLAGS) ./...
 
 bench-peer: java ## Measure the daemon beside Pinot's routing manager; needs Maven; PEER_FLAGS=-h lists its flags
@@ -48,7 +64,7 @@ dist: ## Build archives and checksums for PLATFORMS in dist/
 	set -e; for p in $(PLATFORMS); do \
 		name=pinot-router_$(VERSION)_$${p%/*}_$${p#*/}; \
 		GOOS=$${p%/*} GOARCH=$${p#*/} $(BUILD) -o dist/$$name/broker ./cmd/broker; \
-		cp -R LICENSE README.md deploy docs dist/$$name; \
+		cp -R LICENSE README.md deploy docs dist/$$name; rm -rf dist/$$name/deploy/*.go dist/$$name/deploy/testdata; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; rm -r dist/$$name; done
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
 

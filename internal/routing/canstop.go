@@ -72,8 +72,9 @@ func (v *StopVerdict) judge(s *Snapshot, before, after eligibility, limit int) {
 		if involved = involved || left < had; had == 0 && c.standing == Old {
 			v.NumAlreadyUnavailable += c.segments
 		}
-		// A new segment that no server has loaded yet is lost if none is left to load it.
-		if had > 0 && left == 0 || before.anyCandidate(c.class) && !after.anyCandidate(c.class) && c.standing == New {
+		// Losing the last candidate counts even if that does not serve yet: a new segment would never load, and
+		// the multi-stage selector would fail the whole query.
+		if had > 0 && left == 0 || before.anyCandidate(c.class) && !after.anyCandidate(c.class) {
 			causeOf[id] = ServerStopping
 		}
 	}

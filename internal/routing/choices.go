@@ -1,5 +1,7 @@
 package routing
 
+import "pinot-router/internal/pruner"
+
 // Choice is a set of segments that are open to the same servers.
 type Choice struct {
 	Segments Segments
@@ -12,7 +14,12 @@ type Choice struct {
 // Choices lists every segment that a query with no filter can require, with all the servers that it can be sent to.
 func (s *Snapshot) Choices(servers *Servers) []Choice {
 	rule, byClass := s.eligibility(servers), make([]Choice, len(s.classes))
-	for _, id := range s.all(nil) {
+	plan, _ := s.def.rules.Plan(nil, pruner.Debug) // with no filter, there is no literal to fail on
+	ids, all := s.index.Select(plan, nil)          // the empty pruner works even so
+	if all {
+		ids = s.all(ids)
+	}
+	for _, id := range ids {
 		segments := &byClass[s.classOf.At(int(id))].Segments
 		segments.ids, segments.names = append(segments.ids, id), s.records
 	}
@@ -29,7 +36,7 @@ func (s *Snapshot) Choices(servers *Servers) []Choice {
 				choice.Optional = true
 			}
 		}
-		if len(choice.Servers) > 0 {
+		if len(choice.Servers) > 0 && choice.Segments.Len() > 0 {
 			choices = append(choices, choice)
 		}
 	}

@@ -3,6 +3,7 @@ package routing
 import (
 	"iter"
 	"math"
+	"math/bits"
 	"slices"
 	"sync"
 	"time"
@@ -93,7 +94,14 @@ func bucketOf(server *Server, ready bool) bucket {
 type choice struct {
 	epoch    uint64 // the selection for which it was worked out
 	first, n uint32
+	inverse  uint64 // of n, scaled by 2^64 and rounded up
 	fallback bucket
+}
+
+// nth returns k mod n by two multiplications, as a division would be most of the cost of a segment.
+func (c *choice) nth(k uint32) uint32 {
+	remainder, _ := bits.Mul64(c.inverse*uint64(k), uint64(c.n))
+	return uint32(remainder)
 }
 
 // workspace is a selection's scratch memory. A class is looked at only when a matching segment has it.
@@ -131,6 +139,7 @@ func (w *workspace) workOut(ch *choice, c *class, rule eligibility) {
 			ch.n++
 		}
 	}
+	ch.inverse = math.MaxUint64/uint64(max(ch.n, 1)) + 1
 }
 
 // sampler returns the sampler that the query asks for. An unknown name gives none, as in Pinot.
@@ -229,7 +238,7 @@ func (q *selection) route() (TableRoute, error) {
 		}
 		pick := ch.fallback
 		if ch.n > 0 {
-			pick = w.candidates[ch.first+(turn.start+offset)%ch.n]
+			pick = w.candidates[ch.first+ch.nth(turn.start+offset)]
 			if turn.byGroup {
 				turn.period = min(turn.period, ch.n)
 			}
