@@ -9,7 +9,7 @@ import (
 
 // forwardRoutes lists the routes that concern Pinot's own brokers.
 func (s *Server) forwardRoutes() []route {
-	var routes []route
+	routes := s.compareRoutes()
 	for pattern, handle := range proxy.Routes() {
 		routes = append(routes, route{pattern, s.forward(handle), perTable})
 	}
