@@ -10,7 +10,10 @@
   <version>0</version>
   <packaging>pom</packaging>
   <modules>
+    <module>client</module>
+    <module>cluster</module>
     <module>lint</module>
     <module>peer</module>
+    <module>trino</module>
   </modules>
 </project>

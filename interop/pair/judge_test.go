@@ -40,14 +40,11 @@ type hearing struct {
 	ours, theirs peer.Route
 	routed       bool                  // Pinot asked its routing manager; it does not for a filter that is always false
 	states       map[string]peer.State // Pinot's
-	matching     map[string]bool       // by brute force
 	exact        bool                  // the picks of servers are defined
-	defects      []world.Defect
+	world.Truth
 	// A debug route shows only how many segments are unavailable, and not how many are pruned.
 	debug       bool
 	unavailable int
-	// perhapsNew counts the stranded segments that we leave out if they are new, and report if they are not.
-	perhapsNew int
 }
 
 // strand restates Pinot's side for a multi-stage table. It drops, in silence, the segments that have no candidate in
@@ -58,20 +55,36 @@ func (h *hearing) strand(table *world.Table) (lost bool) {
 		if len(state.Candidates) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(state.Candidates)), table.Listed) {
 			continue
 		}
-		kept := slices.Contains(h.theirs.Kept, segment)
-		if table.Recent(segment) && !slices.Contains(h.ours.UnavailableSegments, segment) {
-			h.states[segment] = peer.State{}
-			if kept && h.debug {
-				h.perhapsNew++
-			}
-			continue
-		}
-		if h.states[segment] = (peer.State{Unavailable: true}); kept {
+		h.states[segment] = peer.State{Unavailable: !state.IsNew, IsNew: state.IsNew}
+		if !state.IsNew && slices.Contains(h.theirs.Kept, segment) {
 			h.theirs.UnavailableSegments = append(slices.Clip(h.theirs.UnavailableSegments), segment)
-			lost = lost || h.matching[segment]
+			lost = lost || h.Matching[segment]
 		}
 	}
 	return lost
+}
+
+// judgeSample judges a sample in which Pinot takes for new what is old in the whole table. Its candidates then say
+// nothing about ours, but no row may be lost. It returns whether Pinot leaves out a row for it.
+func (h hearing) judgeSample(whole map[string]peer.State) (lost bool, err error) {
+	ours, errOurs := picks(h.ours)
+	theirs, errTheirs := picks(h.theirs)
+	missing := 0
+	for segment, state := range h.states {
+		if whole[segment].IsNew {
+			continue
+		}
+		if _, sent := theirs[segment]; h.Matching[segment] && state.IsNew && (!sent || theirs[segment].optional) {
+			lost = true
+		}
+		if h.Matching[segment] && !h.shows(ours, segment) {
+			missing++
+		}
+	}
+	if missing > h.unavailable-len(h.ours.UnavailableSegments) {
+		err = fmt.Errorf("rows are lost in %d segments of the sample", missing)
+	}
+	return lost, errors.Join(errOurs, errTheirs, err)
 }
 
 // verdict says how two routes that passed differ.
@@ -82,7 +95,7 @@ type verdict struct {
 
 // mayVanish tells whether a segment is new, and so may be left out in silence.
 func mayVanish(state peer.State) bool {
-	return !state.Unavailable && (len(state.Candidates) == 0 || slices.Contains(slices.Collect(maps.Values(state.Candidates)), false))
+	return state.IsNew && (len(state.Candidates) == 0 || slices.Contains(slices.Collect(maps.Values(state.Candidates)), false))
 }
 
 func (h hearing) judge() (verdict, error) {
@@ -93,14 +106,8 @@ func (h hearing) judge() (verdict, error) {
 	if err := h.sound(ours); err != nil {
 		return verdict{}, err
 	}
-	if err := h.keepsAllOfPinots(ours); err != nil {
-		return verdict{}, err
-	}
-	if err := h.keepsNoMore(ours); err != nil {
-		if len(h.defects) == 0 {
-			return verdict{}, err
-		}
-		return verdict{differs: true, lost: h.pinotLost()}, nil
+	if differs, err := h.sameSegments(ours); differs || err != nil {
+		return verdict{differs: differs, lost: h.pinotLost()}, err
 	}
 	if !h.exact {
 		return verdict{}, nil
@@ -112,8 +119,8 @@ func (h hearing) judge() (verdict, error) {
 	if maps.Equal(ours, theirs) {
 		return verdict{}, sameAddresses(h.ours, h.theirs)
 	}
-	// A debug route cannot show that we kept one more new segment, which can change the picks of a whole partition.
-	if h.debug && len(h.defects) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(h.states)), mayVanish) {
+	// One more new segment, though it is left out in the end, can change the picks of a whole partition.
+	if h.mayDifferUnseen() {
 		return verdict{differs: true}, nil
 	}
 	return verdict{}, errors.New("the same segments go to other servers")
@@ -134,7 +141,7 @@ func (h hearing) sound(ours map[string]pick) error {
 	omitted := 0
 	for segment, state := range h.states {
 		switch {
-		case !h.matching[segment] || h.shows(ours, segment) || mayVanish(state):
+		case !h.Matching[segment] || h.shows(ours, segment) || mayVanish(state):
 		case h.debug && state.Unavailable:
 			omitted++
 		default:
@@ -152,35 +159,52 @@ func (h hearing) shows(ours map[string]pick, segment string) bool {
 	return routed || slices.Contains(h.ours.UnavailableSegments, segment)
 }
 
-// keepsAllOfPinots must hold even where Pinot has a defect: those only excuse keeping more.
-func (h hearing) keepsAllOfPinots(ours map[string]pick) error {
-	for _, segment := range h.theirs.Kept {
-		state := h.states[segment]
-		if hidden := mayVanish(state) || h.debug && state.Unavailable; !hidden && !h.shows(ours, segment) {
-			return fmt.Errorf("only we prune %s", segment)
+// sameSegments compares what the pruners kept. A difference must be one that a defect explains, segment by segment.
+func (h hearing) sameSegments(ours map[string]pick) (differs bool, err error) {
+	misdirected := slices.ContainsFunc(h.Defects, world.Defect.Misdirects)
+	for segment, state := range h.states {
+		kept := slices.Contains(h.theirs.Kept, segment)
+		switch shown := h.shows(ours, segment); {
+		case shown == kept:
+		case shown && !h.AtRisk[segment]:
+			return false, fmt.Errorf("only Pinot prunes %s", segment)
+		case kept && h.hides(state):
+		case kept && !misdirected:
+			return false, fmt.Errorf("only we prune %s", segment)
+		default:
+			differs = true
 		}
 	}
-	return nil
+	if theirs := len(h.theirs.UnavailableSegments); h.unavailable != theirs {
+		err = fmt.Errorf("%d segments are unavailable, and for Pinot %d", h.unavailable, theirs)
+	} else if h.routed && !h.debug && h.ours.NumPrunedSegments != h.theirs.NumPrunedSegments {
+		err = fmt.Errorf("%d segments are pruned, and by Pinot %d", h.ours.NumPrunedSegments, h.theirs.NumPrunedSegments)
+	}
+	if differs || err != nil && h.mayDifferUnseen() {
+		return true, nil
+	}
+	return false, err
 }
 
-func (h hearing) keepsNoMore(ours map[string]pick) error {
-	for segment := range h.states {
-		if h.shows(ours, segment) && !slices.Contains(h.theirs.Kept, segment) {
-			return fmt.Errorf("only Pinot prunes %s", segment)
+// hides tells whether our answer need not name a segment that we kept.
+func (h hearing) hides(state peer.State) bool {
+	return mayVanish(state) || h.debug && state.Unavailable
+}
+
+// mayDifferUnseen tells whether a defect allows a difference in a segment that our answer need not name.
+func (h hearing) mayDifferUnseen() bool {
+	for segment, state := range h.states {
+		kept := slices.Contains(h.theirs.Kept, segment)
+		if h.hides(state) && (!kept && h.AtRisk[segment] || kept && slices.ContainsFunc(h.Defects, world.Defect.Misdirects)) {
+			return true
 		}
 	}
-	if theirs := len(h.theirs.UnavailableSegments); h.unavailable < theirs || h.unavailable > theirs+h.perhapsNew {
-		return fmt.Errorf("%d segments are unavailable, and for Pinot %d", h.unavailable, theirs)
-	}
-	if h.routed && !h.debug && h.ours.NumPrunedSegments != h.theirs.NumPrunedSegments {
-		return fmt.Errorf("%d segments are pruned, and by Pinot %d", h.ours.NumPrunedSegments, h.theirs.NumPrunedSegments)
-	}
-	return nil
+	return false
 }
 
 func (h hearing) pinotLost() bool {
 	for segment := range h.states {
-		if h.matching[segment] && !slices.Contains(h.theirs.Kept, segment) {
+		if h.Matching[segment] && !slices.Contains(h.theirs.Kept, segment) {
 			return true
 		}
 	}

@@ -82,13 +82,6 @@ func (p *Pair) must(err error) {
 	}
 }
 
-// Next makes a random change and returns it.
-func (p *Pair) Next() world.Step {
-	step := p.World.Next()
-	p.Apply(step)
-	return step
-}
-
 // Apply writes a step and waits for both sides.
 func (p *Pair) Apply(step world.Step) {
 	p.tb.Helper()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,7 @@ var (
 
 const (
 	queriesPerStep = 10
+	stepsPerDrill  = 10
 	// Pinot's code for a disabled table.
 	codeTableDisabled = 191
 )
@@ -43,13 +45,16 @@ func TestInteropRoutingAgreesWithPinot(t *testing.T) {
 			brokers[zone] = StartBroker(t, zone)
 		}
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
-			c := &checker{Pair: Start(t, zk, brokers[zone], seed), t: t, tally: tally}
+			c := &checker{Pair: Start(t, zk, brokers[zone], seed), t: t, tally: tally, states: map[[2]string]map[string]peer.State{}}
 			for i := range stepCount {
 				c.check(i)
 				if c.failures >= 3 {
 					break
 				}
-				c.step = c.Next()
+				if i%stepsPerDrill == 1 {
+					c.checkStopping(c.World.SomeServers(), i/stepsPerDrill%3 > 0)
+				}
+				c.apply(c.World.Next())
 				tally.count(steps, c.step.Name, true)
 			}
 		})
@@ -89,9 +94,15 @@ func (c *checker) fail(table *world.Table, err error, format string, args ...any
 	c.t.Errorf("after step %d (%s): %v\n%s\n%s", c.steps, c.step.Name, err, fmt.Sprintf(format, args...), table.Describe())
 }
 
+func (c *checker) apply(step world.Step) {
+	c.Apply(step)
+	c.step = step
+	clear(c.states)
+}
+
 // check compares the two sides once, looking most closely at the family that the last step changed.
 func (c *checker) check(step int) {
-	c.steps, c.states = step, map[[2]string]map[string]peer.State{}
+	c.steps = step
 	families, tables := c.World.Families, c.World.Tables()
 	if c.step.Table != nil {
 		tables = []*world.Table{c.step.Table}
@@ -100,6 +111,7 @@ func (c *checker) check(step int) {
 		c.checkCandidates(table)
 		c.checkPartitionInfo(table)
 		c.checkBoundary(table)
+		c.checkUnavailable(table)
 	}
 	for i := range queriesPerStep {
 		family := families[(step*queriesPerStep+i)%len(families)]
@@ -116,6 +128,13 @@ func (c *checker) statesOf(table *world.Table, sampler string) map[string]peer.S
 		c.states[key] = must[map[string]peer.State](c)(c.Pinot.States(table.Name(), sampler))
 	}
 	return c.states[key]
+}
+
+// queried is statesOf without the segments that no query reaches.
+func (c *checker) queried(table *world.Table, sampler string) map[string]peer.State {
+	states := maps.Clone(c.statesOf(table, sampler))
+	maps.DeleteFunc(states, func(_ string, s peer.State) bool { return s.AlwaysPruned })
+	return states
 }
 
 func (c *checker) checkQuery(q world.Query) {
@@ -161,14 +180,21 @@ func (c *checker) checkQuery(q world.Query) {
 		}
 	}
 	for _, table := range q.Tables {
-		h := hearing{states: c.statesOf(table, q.Sampler), exact: q.Exact(table), defects: q.Defects(table), debug: q.Debug}
+		h := hearing{states: c.queried(table, q.Sampler), exact: q.Exact(table), debug: q.Debug}
 		h.ours, _ = routeOf(ours.Tables, table)
 		h.theirs, h.routed = routeOf(theirs.Tables, table)
 		h.unavailable = ours.Omitted + len(h.ours.UnavailableSegments)
 		if takesPart(q, table, boundary) {
-			h.matching = must[map[string]bool](c)(q.Matching(table, boundary.TimeValue))
-		} else {
-			h.defects = nil
+			h.Truth = must[world.Truth](c)(q.Truth(table, boundary.TimeValue))
+		}
+		if c.sampledAnew(table, q.Sampler) {
+			lost, err := h.judgeSample(c.statesOf(table, ""))
+			if err != nil {
+				fail(table, err)
+			}
+			c.tally.count(differing, string(world.SampledAnew), true)
+			c.tally.count(proven, string(world.SampledAnew), lost && theirs.Failure == "")
+			continue
 		}
 		if table.Selector == world.MultiStage && h.strand(table) {
 			c.tally.count(differing, string(world.UnlistedServers), true)
@@ -201,22 +227,40 @@ func routeOf(routes []peer.Route, table *world.Table) (peer.Route, bool) {
 	return peer.Route{}, false
 }
 
-// compareFailures allows the reasons for which a generated query may fail: all its tables are disabled, Pinot's
-// optimizer overflows, or the multi-stage selector finds no replica group with all the segments. Where a defect makes
-// the two sides keep other segments, the last may strike one side alone.
+// sampledAnew tells whether Pinot takes a segment for new in a sample, and for old in the whole table.
+func (c *checker) sampledAnew(table *world.Table, sampler string) bool {
+	for segment, state := range c.statesOf(table, sampler) {
+		if state.IsNew && !c.statesOf(table, "")[segment].IsNew {
+			return true
+		}
+	}
+	return false
+}
+
+// compareFailures allows the reasons for which a generated query may fail: all its tables are disabled, Pinot trips
+// over one of two faults of its own, a time has a fraction, or the multi-stage selector finds no replica group with all
+// the segments. Where a defect makes the two sides keep other segments, the last may strike one side alone.
 func (c *checker) compareFailures(q world.Query, ours Answer, theirs peer.Answer, boundary peer.Boundary) error {
 	tables := slices.DeleteFunc(slices.Clone(q.Tables), func(t *world.Table) bool { return !takesPart(q, t, boundary) })
 	multiStage := slices.DeleteFunc(slices.Clone(tables), func(t *world.Table) bool { return t.Selector != world.MultiStage })
 	overflow := q.OverflowsInPinot() && strings.Contains(theirs.Failure, "to type: INT")
+	fraction := strings.Contains(theirs.Failure, "DOUBLE_VALUE as time column")
 	switch {
 	case len(tables) == 0:
 	case overflow && ours.Error == "":
 		c.tally.count(differing, "an overflow in Pinot's optimizer, which fails the query", true)
+	case q.Split() && q.Tables[0].Disabled && boundary == peer.Boundary{} && ours.Error == "" &&
+		theirs.Failure == "java.lang.NullPointerException":
+		c.tally.count(differing, "a disabled offline side with no boundary, which fails the query", true)
+	case fraction && strings.Contains(ours.Error, "neither an integer"):
+		c.tally.count(situations, "a failure on both sides", true)
+	case fraction && ours.Error == "" && q.MergesTimes():
+		c.tally.count(differing, "a fraction in merged equalities, which fails the query in some hash orders", true)
 	case len(multiStage) == 0:
 		return errors.New("the query failed")
 	case ours.Error != "" && theirs.Failure != "":
 		c.tally.count(situations, "a failure on both sides", true)
-	case !slices.ContainsFunc(multiStage, func(t *world.Table) bool { return q.Defects(t) != nil }):
+	case !slices.ContainsFunc(multiStage, func(t *world.Table) bool { return q.Defects(t) != nil || c.sampledAnew(t, q.Sampler) }):
 		return errors.New("the query failed on one side")
 	}
 	return nil

@@ -36,7 +36,7 @@ func (c *checker) checkCandidates(table *world.Table) {
 			}
 		}
 	}
-	for segment, state := range c.statesOf(table, "") {
+	for segment, state := range c.queried(table, "") {
 		want := map[string]int{}
 		for server, ready := range state.Candidates {
 			if ready {

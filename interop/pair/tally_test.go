@@ -28,6 +28,7 @@ const (
 	formats    = "Time formats that really pruned"
 	situations = "Answers with"
 	others     = "Other comparisons"
+	stopping   = "Verdicts of can-stop, and tables' unavailable segments, checked by stopping the servers"
 	steps      = "Changes"
 	differing  = "Routes that differ, by the defect of Pinot's that the query meets"
 	proven     = "Of those, routes in which brute force shows that Pinot loses rows, and no other defect applies"
@@ -48,13 +49,13 @@ func newTally() *tally {
 		expect(functions, f.Label)
 	}
 	for _, f := range world.TimeFormats() {
-		if f.Prunable() {
-			expect(formats, f.Spec)
-		}
+		expect(formats, f.Spec)
 	}
 	expect(situations, "every pick compared exactly", "an unavailable segment", "an optional segment",
 		"a new segment left out", "a pauseless commit under way", "a lineage entry", "a disabled table", "a failure on both sides")
 	expect(others, "time boundary", "partition info", "candidates over a cycle of request ids")
+	expect(stopping, "safe", "unsafe", "an old segment lost", "a new segment lost", "no replica group left",
+		"a table with unavailable segments", "a table with none")
 	expect(steps, world.StepNames()...)
 	for _, d := range world.Defects() {
 		expect(proven, string(d))
@@ -76,9 +77,9 @@ func (t *tally) count(heading, feature string, happened bool) {
 // route counts one table's route that passed.
 func (t *tally) route(q world.Query, table *world.Table, h hearing, v verdict) {
 	if v.differs {
-		for _, d := range h.defects {
+		for _, d := range h.Defects {
 			t.count(differing, string(d), true)
-			t.count(proven, string(d), v.lost && len(h.defects) == 1)
+			t.count(proven, string(d), v.lost && len(h.Defects) == 1)
 		}
 		return
 	}
@@ -135,7 +136,7 @@ func (t *tally) pruned(q world.Query, table *world.Table, h hearing) {
 func (t *tally) report(tb testing.TB, long bool) {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%d answers compared with Pinot's\n", t.answers)
-	for _, heading := range []string{paths, selectors, options, pruners, functions, formats, situations, others, steps, differing, proven} {
+	for _, heading := range []string{paths, selectors, options, pruners, functions, formats, situations, others, stopping, steps, differing, proven} {
 		fmt.Fprintf(&b, "%s:\n", heading)
 		for _, feature := range slices.Sorted(maps.Keys(t.counts[heading])) {
 			n := t.counts[heading][feature]

@@ -127,11 +127,13 @@ func (p *Pinot) Debug(sql string, requestID int64) (Answer, error) {
 
 // State is what Pinot's instance selector knows of a segment.
 type State struct {
-	Candidates  map[string]bool // routable instances, and whether each is ready; only a new segment has unready ones
-	Unavailable bool
+	Candidates   map[string]bool // routable instances, and whether each is ready; only a new segment has unready ones
+	Unavailable  bool
+	IsNew        bool
+	AlwaysPruned bool // by the empty pruner
 }
 
-// States returns every segment that a query without a filter would consider. The sampler may be empty.
+// States returns every segment that the selector knows. The sampler may be empty.
 func (p *Pinot) States(table, sampler string) (map[string]State, error) {
 	return call[map[string]State](p, request{Op: "states", Table: table, Sampler: sampler})
 }

@@ -29,6 +29,8 @@ func changes() []change {
 		{name: "replica fails", weight: 5, apply: (*World).failReplica},
 		{name: "ideal state turns off or on", weight: 3, apply: (*World).toggleIdeal},
 		{name: "rebalance", weight: 3, apply: (*World).rebalance},
+		{name: "segment leaves the replica groups", weight: 8, apply: (*World).strand},
+		{name: "segment enters a sample", weight: 4, apply: (*World).shiftSample},
 		{name: "commit", weight: 8, apply: (*World).commit},
 		{name: "pauseless commit starts", weight: 8, apply: (*World).startPauseless},
 		{name: "pauseless commit ends", weight: 20, apply: (*World).endPauseless},
@@ -239,6 +241,34 @@ func (w *World) rebalance(t *Table) (Step, bool) {
 		}
 	}
 	return t.assigned()
+}
+
+// strand moves a segment of a multi-stage table to a server that its instance partitions do not list.
+func (w *World) strand(t *Table) (Step, bool) {
+	server := w.server().Name
+	s := w.some(t, func(s *synth.Segment) bool { return built(s) && !idealHas(s, "OFFLINE") })
+	if t.Selector != MultiStage || t.Listed(server) || s == nil {
+		return Step{}, false
+	}
+	s.Ideal, s.External = synth.Online(server), nil
+	return t.assigned()
+}
+
+// shiftSample deletes the first segment of a sample, while the one that takes its place lacks a replica.
+func (w *World) shiftSample(t *Table) (Step, bool) {
+	var names []string
+	for i := range t.Segments {
+		if s := &t.Segments[i]; (idealHas(s, "ONLINE") || idealHas(s, "CONSUMING")) && !slices.Contains(t.hidden(), s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	slices.Sort(names)
+	if t.Config.Samplers == nil || len(names) <= t.Config.Samplers[0].Segments || !built(t.Segment(names[0])) || t.inLineage(names[0]) {
+		return Step{}, false
+	}
+	next := t.Segment(names[t.Config.Samplers[0].Segments])
+	delete(external(next), w.replicaOf(next))
+	return t.drop(names[:1], false), true
 }
 
 func (w *World) enforceBoundary(t *Table) (Step, bool) {

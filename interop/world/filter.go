@@ -3,16 +3,16 @@
 package world
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"time"
 )
 
 // filter is a predicate as SQL and as Go, with the traits that tell which of Pinot's defects it can meet.
 type filter struct {
 	sql   string
 	match func(Row) bool
+	// can tells whether some row of a time gives this result. Terms on other columns can give either.
+	can func(at Value, result bool) bool
 	traits
 	partial bool // it has a time term, and an AND with a term that the time pruner does not know
 	known   bool // Pinot's time pruner understands all of it
@@ -51,6 +51,16 @@ type writer struct {
 	family *Family
 	// debug leaves out what Pinot's debug routes fail on, though a real query works: constants and fractions.
 	debug bool
+	drawn *drawn
+}
+
+// drawn is the values in a filter at which its result can turn.
+type drawn struct {
+	times    []Value
+	misspelt []Value // of the member column
+	// coarse makes can ignore what Pinot's time pruner reads only loosely. Where Pinot trips over the order of a list,
+	// we keep what it would keep for a sorted one.
+	coarse bool
 }
 
 func (w writer) filter(depth int) filter {
@@ -58,7 +68,7 @@ func (w writer) filter(depth int) filter {
 		return w.term()
 	}
 	if w.chance(0.15) {
-		return negate(w.filter(depth - 1))
+		return w.negate(w.filter(depth - 1))
 	}
 	and := w.chance(0.65)
 	parts := make([]filter, 2+w.rand.IntN(2))
@@ -79,21 +89,40 @@ func (w writer) filter(depth int) filter {
 	f.match = func(r Row) bool {
 		return and != slices.ContainsFunc(parts, func(part filter) bool { return part.match(r) != and })
 	}
+	f.can = func(at Value, result bool) bool {
+		every := and == result
+		return every != slices.ContainsFunc(parts, func(part filter) bool { return part.can(at, result) != every })
+	}
 	return f
 }
 
-func negate(f filter) filter {
-	match := f.match
+func (w writer) negate(f filter) filter {
+	match, can, known := f.match, f.can, f.known
+	f.can = func(at Value, result bool) bool { return w.drawn.coarse && !known || can(at, !result) }
 	f.sql, f.match = "NOT ("+f.sql+")", func(r Row) bool { return !match(r) }
 	f.met, f.exclusive, f.negatedPartial = true, f.timed, f.negatedPartial || f.partial
 	f.negatedFrom = f.truncatedFrom
 	return f
 }
 
+func either(Value, bool) bool { return true }
+
 func (w writer) term() filter {
-	switch roll := w.rand.IntN(100); {
-	case roll < 50:
-		return w.timeTerm()
+	roll := w.rand.IntN(100)
+	if roll >= 50 {
+		f := w.otherTerm(roll)
+		f.can = either
+		return f
+	}
+	f := w.timeTerm()
+	f.can = func(at Value, result bool) bool {
+		return w.drawn.coarse && (!f.known || f.truncated) || f.match(Row{Time: at}) == result
+	}
+	return f
+}
+
+func (w writer) otherTerm(roll int) filter {
+	switch {
 	case roll < 88:
 		return w.keyTerm()
 	case roll < 91 && !w.debug:
@@ -188,7 +217,7 @@ func (w writer) keyTerm() filter {
 		case roll > 1 || v.Number < 0 || v.Number > 1000 || w.modulo():
 			return literal{v, quote(v.plain())}
 		}
-		misspelt = true
+		misspelt, w.drawn.misspelt = true, append(w.drawn.misspelt, v)
 		return literal{v, pick(w.World, quote("0"+v.plain()), v.plain()+".0")}
 	}
 	left := w.operand(column)
@@ -212,137 +241,4 @@ func (w writer) keyTerm() filter {
 // modulo tells whether the family uses the one function that fails a query for a literal like 5.0.
 func (w writer) modulo() bool {
 	return slices.ContainsFunc(slices.Concat(w.family.hashings...), func(h hashing) bool { return h.Function == "Modulo" })
-}
-
-// moment draws a time: often on or next to the edge of a segment, where an error of one shows.
-func (w writer) moment() Value {
-	format, t := w.family.Format, pick(w.World, w.family.Tables...)
-	if len(t.Segments) == 0 || w.chance(0.3) {
-		return format.value(w.instant())
-	}
-	rows := t.Rows[pick(w.World, t.Segments...).Name]
-	if len(rows) == 0 {
-		return format.value(w.instant())
-	}
-	byTime := func(a, b Row) int { return a.Time.compare(b.Time) }
-	v := pick(w.World, slices.MinFunc(rows, byTime), slices.MaxFunc(rows, byTime), pick(w.World, rows...)).Time
-	if format.layout == "" {
-		v.Number += pick[int64](w.World, -1, 0, 0, 0, 1)
-	}
-	return v
-}
-
-func (w writer) timeLiteral() literal {
-	format, v := w.family.Format, w.moment()
-	millis := format.step == time.Millisecond
-	switch roll := w.rand.IntN(20); {
-	case format.dataType == "STRING":
-	case format.dataType == "TIMESTAMP" && roll < 10:
-		return literal{v, quote(time.UnixMilli(v.Number).In(w.zone).Format("2006-01-02 15:04:05.000"))}
-	case roll == 10:
-		return literal{v, quote(v.plain())}
-	case roll == 11 && !format.subMillisecond():
-		return literal{v, fmt.Sprintf("%d - 1000", v.Number+1000)}
-	case roll == 12 && !format.subMillisecond():
-		return literal{v, fmt.Sprintf("CAST(%s AS LONG)", quote(v.plain()))}
-	case roll == 13 && millis:
-		text := time.UnixMilli(v.Number).UTC().Format("2006-01-02 15:04:05.000")
-		return literal{v, fmt.Sprintf("fromDateTime('%s', 'yyyy-MM-dd HH:mm:ss.SSS')", text)}
-	}
-	return literal{v, v.sql()}
-}
-
-func (w writer) timeTerm() filter {
-	left, format := w.operand(timeColumn), w.family.Format
-	op := pick(w.World, "=", "<", "<=", ">", ">=")
-	var f filter
-	switch roll := w.rand.IntN(40); {
-	case roll < 6 && format.plainEpoch() && format.step <= time.Hour:
-		return w.convertedTerm(op)
-	case roll == 6 && format.plainEpoch() && !format.subMillisecond() && !w.debug:
-		// Pinot rounds the fraction away, and drops an = with it.
-		v := w.moment()
-		f = w.compare(operand{left.sql, func(r Row) Value { return Value{Number: 2 * r.Time.Number} }}, op,
-			literal{Value{Number: 2*v.Number + 1}, v.plain() + ".5"})
-	case roll == 7 && format.step == time.Millisecond:
-		// Every row is older than a day, and newer than this many days.
-		since := literal{Value{}, pick(w.World, "ago('P15000D')", "now() - 1296000000000")}
-		f = w.compare(left, op, pick(w.World, since, literal{Value{Number: 1 << 62}, "ago('PT24H')"}))
-	case roll < 24:
-		f = w.compare(left, op, w.timeLiteral())
-	case roll < 32:
-		ends := []literal{w.timeLiteral(), w.timeLiteral()}
-		if w.chance(0.9) {
-			slices.SortFunc(ends, byValue)
-		}
-		f, op = between(left, ends[0], ends[1]), ""
-		if roll == 31 {
-			text := strings.Replace(f.sql, " BETWEEN", " NOT BETWEEN", 1)
-			f.timed = true
-			f = negate(f)
-			f.sql = text
-		}
-	case roll < 38:
-		list := distinct(3, w.timeLiteral)
-		unsorted := len(list) > 1 && w.chance(0.3)
-		if unsorted {
-			slices.Reverse(list)
-		}
-		f, op = in(left, false, list), "="
-		f.unsorted = unsorted
-	default:
-		f = pick(w.World, in(left, true, distinct(2, w.timeLiteral)), w.compare(left, "!=", w.timeLiteral()))
-		f.timed = true
-		return f
-	}
-	f.timed, f.known, f.exclusive = true, true, f.exclusive || op == "<" || op == ">"
-	if op == "=" {
-		f.points = 1
-	}
-	return f
-}
-
-// convertedTerm compares a function of an epoch column. A real query turns that into a range of the column.
-func (w writer) convertedTerm(op string) filter {
-	format, column := w.family.Format, w.column(timeColumn)
-	unit := pick(w.World, "HOURS", "DAYS")
-	bucket := int64(unitLengths[unit] / format.step)
-	convert := func(n int64) int64 { return n / bucket }
-	var text string
-	var marks traits
-	switch roll := w.rand.IntN(5); roll {
-	case 0:
-		text = fmt.Sprintf("timeConvert(%s, '%s', '%s')", column, format.unit, unit)
-	case 1:
-		text = fmt.Sprintf("dateTimeConvert(%s, '1:%s:EPOCH', '1:%s:EPOCH', '1:%s')", column, format.unit, unit, unit)
-	default:
-		convert, marks.truncated = func(n int64) int64 { return n - n%bucket }, true
-		if roll == 2 { // The first Monday of 1970 is its fifth day.
-			week, monday := int64(7*day/format.step), int64(4*day/format.step)
-			convert, unit, marks.weekly = func(n int64) int64 { return n - (n-monday)%week }, "WEEK", true
-		}
-		units := fmt.Sprintf(", '%[1]s', 'UTC', '%[1]s'", format.unit)
-		if format.step == time.Millisecond && w.chance(0.7) {
-			units = ""
-		} else if format.step != time.Millisecond && w.chance(0.2) {
-			units, marks.truncatedUnit = ", "+quote(format.unit), true
-		}
-		text = fmt.Sprintf("dateTrunc('%s', %s%s)", strings.TrimSuffix(unit, "S"), column, units)
-	}
-	left := operand{text, func(r Row) Value { return Value{Number: convert(r.Time.Number)} }}
-	draw := func() literal {
-		v := Value{Number: convert(w.moment().Number) + pick[int64](w.World, 0, 0, 0, 1)}
-		return literal{v, v.sql()}
-	}
-	f := w.compare(left, op, draw())
-	if w.chance(0.2) {
-		ends := distinct(2, draw)
-		f = between(left, ends[0], ends[len(ends)-1])
-		marks.truncatedFrom = marks.truncated && convert(ends[0].Number) != ends[0].Number
-	}
-	if !w.debug {
-		f.traits = marks
-		f.timed, f.known, f.exclusive = true, true, true
-	}
-	return f
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"pinot-router/internal/synth"
 )
@@ -108,6 +109,13 @@ func (w *World) newHashing(hash Partitioner, f Function, column string) (hashing
 		h.ids[v] = ids[i]
 	}
 	return h, nil
+}
+
+// plainMurmur3 tells whether the table config partitions a column by Murmur3 with its default options.
+func (f *Family) plainMurmur3(column string) bool {
+	return slices.ContainsFunc(f.hashings, func(ways []hashing) bool {
+		return ways[0].Column == column && strings.EqualFold(ways[0].Function, "Murmur3") && ways[0].Config == nil
+	})
 }
 
 // neighbours returns the values that share a partition with one of these.

@@ -96,15 +96,15 @@ func (w *World) record(t *Table, s *synth.Segment, ways []hashing, rows []Row) {
 		return
 	}
 	format := t.Family.Format
-	byTime := func(a, b Row) int { return a.Time.compare(b.Time) }
-	least, greatest := slices.MinFunc(rows, byTime).Time, slices.MaxFunc(rows, byTime).Time
+	least, greatest := timeSpan(rows)
 	s.Start, s.End = format.recorded(least), format.recorded(greatest)
 	if format.plainEpoch() && w.chance(0.15) { // Old controllers kept the column's unit.
 		s.Start, s.End, s.Unit = least.Number, greatest.Number, format.unit
 	}
 	for i, way := range ways {
 		partitions := way.of(rows)
-		if t.bare && way.Function == "Murmur3" {
+		// If the config names Murmur3 with no options, nothing could tell anyone of those that an older segment had.
+		if t.bare && way.Function == "Murmur3" && !t.Family.plainMurmur3(way.Column) {
 			partitions.Config = nil
 		}
 		s.Partitions = append(s.Partitions, partitions)
@@ -112,6 +112,11 @@ func (w *World) record(t *Table, s *synth.Segment, ways []hashing, rows []Row) {
 			t.Function[s.Name] = way.label
 		}
 	}
+}
+
+func timeSpan(rows []Row) (least, greatest Value) {
+	byTime := func(a, b Row) int { return a.Time.compare(b.Time) }
+	return slices.MinFunc(rows, byTime).Time, slices.MaxFunc(rows, byTime).Time
 }
 
 // consuming makes a segment that has rows but no times yet, and keeps the record that its commit will write.

@@ -28,38 +28,83 @@ func (w *World) moveServer(*Table) (Step, bool) {
 	return configured(server)
 }
 
-// killServer ends a server's session: its config stays as it is, and Helix drops it from every external view.
 func (w *World) killServer(*Table) (Step, bool) {
-	server := w.server()
-	if server.Dead {
-		return Step{}, false
-	}
-	server.Dead = true
-	step := Step{
-		Writes: synth.Change{{Path: synth.LiveInstancePath(server.Name), Delete: true}},
-		Events: []peer.Event{{Kind: peer.Assignment}},
-	}
-	for _, t := range w.Tables() {
-		t.Down = append(t.Down, server.Name)
-		step.Writes = append(step.Writes, prepare(t.ExternalView())...)
-	}
-	return step, true
+	step := w.Kill([]string{w.server().Name})
+	return step, step.Writes != nil
 }
 
 func (w *World) recoverServers(*Table) (Step, bool) {
-	step := Step{Events: []peer.Event{{Kind: peer.Assignment}, {Kind: peer.Servers}}}
-	for i := range w.Servers {
-		s := &w.Servers[i]
-		if slices.Contains([]bool{s.Dead, s.Disabled, s.ShuttingDown, s.QueriesDisabled}, true) {
-			s.Dead, s.Disabled, s.ShuttingDown, s.QueriesDisabled = false, false, false, false
-			step.Writes = append(step.Writes, prepare(*s)...)
+	var names []string
+	for _, s := range w.Servers {
+		if s.Dead || s.Disabled || s.ShuttingDown || s.QueriesDisabled {
+			names = append(names, s.Name)
+		}
+	}
+	return w.Restart(names), names != nil
+}
+
+// SomeServers draws the names of one to three servers.
+func (w *World) SomeServers() []string {
+	var names []string
+	for _, i := range w.rand.Perm(len(w.Servers))[:pick(w, 1, 1, 1, 2, 2, 3)] {
+		names = append(names, w.Servers[i].Name)
+	}
+	return names
+}
+
+// Server finds a server by its name.
+func (w *World) Server(name string) *synth.Instance {
+	return &w.Servers[slices.IndexFunc(w.Servers, func(s synth.Instance) bool { return s.Name == name })]
+}
+
+// ShutDown is the first thing that servers do when they are asked to stop: they say so in their configs.
+func (w *World) ShutDown(names []string) Step {
+	step := Step{Name: "servers shut down", Events: []peer.Event{{Kind: peer.Servers}}}
+	for _, name := range names {
+		w.Server(name).ShuttingDown = true
+		step.Writes = append(step.Writes, prepare(w.Server(name).ConfigRecord())...)
+	}
+	return step
+}
+
+// Kill ends the sessions of servers: their configs stay as they are, and Helix drops them from every external view.
+func (w *World) Kill(names []string) Step {
+	step := Step{Name: "servers die", Events: []peer.Event{{Kind: peer.Assignment}}}
+	for _, name := range names {
+		if server := w.Server(name); !server.Dead {
+			server.Dead = true
+			step.Writes = append(step.Writes, synth.Write{Path: synth.LiveInstancePath(name), Delete: true})
+		}
+	}
+	step.Writes = append(step.Writes, w.viewsOfTheLive()...)
+	return step
+}
+
+// Restart brings servers back, live and with no flag.
+func (w *World) Restart(names []string) Step {
+	step := Step{Name: "servers restart", Events: []peer.Event{{Kind: peer.Assignment}, {Kind: peer.Servers}}}
+	for _, name := range names {
+		s := w.Server(name)
+		s.Dead, s.Disabled, s.ShuttingDown, s.QueriesDisabled = false, false, false, false
+		step.Writes = append(step.Writes, prepare(*s)...)
+	}
+	step.Writes = append(step.Writes, w.viewsOfTheLive()...)
+	return step
+}
+
+// viewsOfTheLive rewrites the external views, if the dead servers are others than before.
+func (w *World) viewsOfTheLive() (writes synth.Change) {
+	var dead []string
+	for _, s := range w.Servers {
+		if s.Dead {
+			dead = append(dead, s.Name)
 		}
 	}
 	for _, t := range w.Tables() {
-		if t.Down != nil {
-			t.Down = nil
-			step.Writes = append(step.Writes, prepare(t.ExternalView())...)
+		if !slices.Equal(t.Down, dead) {
+			t.Down = dead
+			writes = append(writes, prepare(t.ExternalView())...)
 		}
 	}
-	return step, step.Writes != nil
+	return writes
 }

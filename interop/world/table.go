@@ -60,9 +60,6 @@ func (t *Table) Young(segment string) bool {
 	return s != nil && s.Created != 0
 }
 
-// Recent tells whether a segment may count as new: it is young, or it has just come back into the ideal state.
-func (t *Table) Recent(segment string) bool { return t.recent[segment] }
-
 // Listed tells whether a server is in the table's instance partitions.
 func (t *Table) Listed(server string) bool {
 	return slices.Contains(slices.Concat(slices.Concat(t.groups...)...), server)

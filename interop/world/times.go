@@ -127,6 +127,3 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
-
-// Prunable tells whether the times that Pinot records for this format are right, so that pruning on them can agree.
-func (f TimeFormat) Prunable() bool { return f.defect == "" }

@@ -63,7 +63,11 @@ type Step struct {
 func New(seed uint64, zone *time.Location, hash Partitioner) (*World, Step, error) {
 	w := &World{Name: fmt.Sprint("World", seed), rand: rand.New(rand.NewPCG(seed, 1)), zone: zone}
 	w.fixed = seed%5 == 4
-	w.Settings = map[string]string{"pinot.broker.use.fixed.replica": strconv.FormatBool(w.fixed)}
+	w.Settings = map[string]string{
+		"pinot.broker.use.fixed.replica": strconv.FormatBool(w.fixed),
+		// No segment may expire while a slow machine runs a world: only the daemon has a timer for that.
+		"pinot.broker.new.segment.expiration.seconds": "86400",
+	}
 	// Server_s10 sorts before Server_s2.
 	for _, n := range w.rand.Perm(12)[:6+w.rand.IntN(3)] {
 		server := synth.Server(fmt.Sprint("s", n))

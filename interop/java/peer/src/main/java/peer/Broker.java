@@ -1,5 +1,6 @@
 package peer;
 
+import com.google.common.collect.Sets;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -31,7 +32,7 @@ final class Broker extends BrokerRoutingManager {
   }
 
   /** What the instance selector knows of a segment. A candidate maps to whether it is ready. */
-  record State(Map<String, Boolean> candidates, boolean unavailable) {
+  record State(Map<String, Boolean> candidates, boolean unavailable, boolean isNew, boolean alwaysPruned) {
   }
 
   /** One partition of the partition info. */
@@ -76,13 +77,17 @@ final class Broker extends BrokerRoutingManager {
     Object sampled = ((Map<?, ?>) field(entry, "_samplerInfos")).get(sampler);
     Object selector = field(sampled != null ? sampled : entry, "_instanceSelector");
     SegmentStates states = (SegmentStates) field(selector, "_segmentStates");
+    Map<?, ?> fresh = (Map<?, ?>) field(selector, "_newSegmentStateMap");
     Map<String, State> result = new TreeMap<>();
-    for (String segment : getSegments(CalciteSqlCompiler.compileToBrokerRequest("SELECT * FROM " + table), sampler)) {
+    List<String> kept = getSegments(CalciteSqlCompiler.compileToBrokerRequest("SELECT * FROM " + table), sampler);
+    for (Object key : Sets.union(fresh.keySet(), ((Map<?, ?>) field(selector, "_oldSegmentCandidatesMap")).keySet())) {
+      String segment = (String) key;
       Map<String, Boolean> candidates = new TreeMap<>();
       if (states.getCandidates(segment) != null) {
         states.getCandidates(segment).forEach(each -> candidates.put(each.getInstance(), each.isOnline()));
       }
-      result.put(segment, new State(candidates, states.getUnavailableSegments().contains(segment)));
+      boolean unavailable = states.getUnavailableSegments().contains(segment);
+      result.put(segment, new State(candidates, unavailable, fresh.containsKey(segment), !kept.contains(segment)));
     }
     return result;
   }
