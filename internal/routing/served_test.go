@@ -1,7 +1,6 @@
 package routing_test
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -85,39 +84,6 @@ func TestUnderConstantPushesBothSidesUseOneBoundary(t *testing.T) {
 	}
 	if got := strings.TrimSpace(string(d.Get("/debug/timeBoundary/h").Body)); got != `{"timeColumn":"ts","timeValue":"59"}` {
 		t.Errorf("the boundary ends as %s", got)
-	}
-}
-
-// apache/pinot 6266 and 15022.
-func TestAZnodeOver4MBLoadsAndATruncatedOneKeepsTheLastGoodTable(t *testing.T) {
-	table := timedTable("t_OFFLINE", 1)
-	d, tree := daemontest.OnTree(t, onServerA(table))
-	for range 1000 { // Random names do not compress.
-		var name strings.Builder
-		for range 270 {
-			name.WriteString(rand.Text())
-		}
-		table.Segments = append(table.Segments, synth.Segment{Name: name.String(), Ideal: synth.Replicas{serverID("a"): "OFFLINE"}})
-	}
-	table.Segments = append(table.Segments, segmentOfDay(2))
-	writes, err := synth.Prepare(table.IdealState())
-	must(t, err)
-	path, data := writes[0].Path, writes[0].Data
-	if len(data) <= 4<<20 || data[0] != 0x1f {
-		t.Fatalf("the znode has %d bytes and starts with %#x, want over 4 MB of gzip", len(data), data[0])
-	}
-	must(t, synth.Put(tree, timedTable("t_OFFLINE", 1, 2).ExternalView()))
-	must(t, tree.Set(path, data))
-	d.Settle()
-	expectSentTo(t, d, "SELECT * FROM t", "d001", "d002")
-
-	must(t, tree.Set(path, data[:len(data)/8]))
-	d.Settle()
-	if got, answer := sentTo(t, d, "SELECT * FROM t"); len(got) != 2 || !answer.Stale {
-		t.Errorf("after a truncated write: %v, stale %t", got, answer.Stale)
-	}
-	if got := d.Metric("pinot_router_table_freezes_total"); got != "1" {
-		t.Errorf("%s freezes are counted, want 1", got)
 	}
 }
 

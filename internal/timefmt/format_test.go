@@ -83,6 +83,24 @@ func TestReadAndPrint(t *testing.T) {
 	}
 }
 
+func TestCornersThatDifferFromPinot(t *testing.T) {
+	if ms, err := mustParse(t, "EPOCH").ToMillis("18446744073709551621"); err != nil || ms != math.MaxInt64 {
+		t.Errorf("2^64+5 is read as %d, %v; want the greatest time", ms, err)
+	}
+	// Java counts Julian days before 1582, and ignores Los Angeles' local mean time of -7:52:58.
+	if ms, err := mustParse(t, "TIMESTAMP").ToMillis("1500-03-01 00:00:00"); err != nil || ms != utc(t, "1500-03-01 07:52:58") {
+		t.Errorf("1 March 1500 is read as %v, %v", civil(ms), err)
+	}
+	for pattern, text := range map[string]string{"yyyy G": "0044 BC", "yy": "-"} {
+		if _, err := mustParse(t, sdf+pattern).ToMillis(text); err == nil {
+			t.Errorf("%s reads %q", pattern, text)
+		}
+	}
+	if got := mustParse(t, sdf+"z ZZZ|Asia/Calcutta").FromMillis(0); got != "IST Asia/Calcutta" {
+		t.Errorf("the zone is printed as %q", got)
+	}
+}
+
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ spec, text, want string }{
 		{"", "", `kind ""`},
