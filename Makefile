@@ -10,7 +10,7 @@ LINT_HOME    = $(CACHE)/golangci-lint-$(LINT_VERSION)
 RUFF_VERSION = 0.14.0
 RUFF_HOME    = $(CACHE)/ruff-$(RUFF_VERSION)
 
-.PHONY: help build demo test lint lint-others test-browser check-deploy bench interop interop-short bench-peer soak fuzz dist install java
+.PHONY: help build demo test lint lint-others web check-deploy bench interop interop-short bench-peer soak fuzz dist install java
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -22,7 +22,7 @@ demo: ## Serve a generated cluster that keeps changing; needs only Go
 	go run ./cmd/broker demo
 
 test: java ## Run the tests with the race detector, some against a real ZooKeeper that they fetch
-	go test -race ./...
+	go test -race -timeout 30m ./...
 
 lint: $(LINT_HOME)/bin/golangci-lint ## Run golangci-lint, installing it if need be
 	$< run ./...
@@ -32,13 +32,17 @@ $(LINT_HOME)/bin/golangci-lint:
 	{ command -v micromamba >/dev/null && micromamba create -q -y -p $(LINT_HOME) -c conda-forge golangci-lint=$(LINT_VERSION); } || \
 		GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
 
-lint-others: java $(RUFF_HOME)/bin/ruff ## Lint shell, Java, Python and JavaScript; needs ShellCheck, Maven, Python and npm
+lint-others: java $(RUFF_HOME)/bin/ruff ## Lint shell, Java and Python; needs ShellCheck, Maven and Python
 	git grep -lzIE '^#!(/usr)?/bin/(env )?(ba)?sh' -- ':!*.md' ':!*.go' ':!*.txtar' | xargs -0 shellcheck
 	go run -tags interop ./interop/cmd/javalint
 	$(RUFF_HOME)/bin/ruff check --no-cache --line-length 120 interop
 
 $(RUFF_HOME)/bin/ruff:
 	python3 -m venv $(RUFF_HOME) && $(RUFF_HOME)/bin/pip install -q --disable-pip-version-check ruff==$(RUFF_VERSION)
+
+web: ## Check the page's JavaScript, and drive the page in a browser; needs Node.js 20.19 and Chromium
+	cd internal/web && npm ci --no-audit --no-fund && npm run lint
+	go test -race -count=1 -tags browser -run Browser ./internal/web
 
 check-deploy: ## Check deploy/ with Prometheus, Helm, Compose and systemd's own tools
 	go test -tags deploy ./deploy/...
@@ -48,6 +52,9 @@ bench: java ## Run the benchmarks; BENCH=regexp picks some
 
 interop: java ## Compare with Pinot's and Helix's released jars; needs Maven and Python
 	go test -p 1 -tags interop -run Interop -timeout 1h -v $(INTEROP_FLAGS) ./...
+
+interop-short: java ## The part of interop that CI runs
+	go test -p 1 -tags interop -short -run Interop -v ./interop/pair ./interop/sql ./internal/serde
 
 bench-peer: java ## Measure the daemon beside Pinot's routing manager; needs Maven; PEER_FLAGS=-h lists its flags
 	go run -tags interop ./interop/cmd/benchpeer $(PEER_FLAGS)
