@@ -48,6 +48,8 @@ type entry struct {
 	err error
 	// fromEnv marks an environment variable. Kubernetes sets many that look like mistyped keys.
 	fromEnv bool
+	// variables names the environment variables that the text came from.
+	variables []string
 }
 
 // id is the form in which keys are compared. Pinot ignores case, hyphens and underscores; ignoring dots too
@@ -155,7 +157,7 @@ func newEnvironment(environ []string) environment {
 func (env environment) layer() layer {
 	var entries []entry
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		entries = append(entries, entry{name: name, text: env[name], source: "environment " + name, fromEnv: true})
+		entries = append(entries, entry{name: name, text: env[name], source: "environment " + name, fromEnv: true, variables: []string{name}})
 	}
 	return newLayer(entries)
 }
@@ -194,7 +196,7 @@ func (env environment) fileLayer(name string, data []byte) (layer, error) {
 			} else if !ok {
 				e.err = errors.New("the environment variable that it names is not set")
 			}
-			e.comment = ""
+			e.comment, e.variables = "", append(e.variables, m[2])
 			return value
 		})
 	}

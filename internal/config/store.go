@@ -91,6 +91,15 @@ func (s *Store) Values() []Value {
 	return values
 }
 
+// SecretVariable reports whether a secret in effect came from the environment variable.
+func (s *Store) SecretVariable(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.settings, func(set setting) bool {
+		return set.traits&secret != 0 && slices.Contains(set.entry.variables, name)
+	})
+}
+
 func (s setting) value() Value {
 	v := Value{Key: s.name, Value: s.entry.text, Source: s.entry.source}
 	if s.traits&secret != 0 && v.Value != "" {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -60,11 +61,16 @@ func Settings(tb testing.TB, settings ...string) *config.Store {
 	if err := flags.Parse(args); err != nil {
 		tb.Fatal(err)
 	}
-	store, err := config.Load(config.Sources{Flags: flags})
+	store, err := config.Load(config.Sources{Flags: flags, Environ: testVariables()})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return store
+}
+
+// testVariables is the part of the environment that a config may refer to. The rest must not configure a test's daemon.
+func testVariables() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool { return !strings.HasPrefix(pair, "TEST_") })
 }
 
 // Start serves an origin, without waiting for it to load. The zero origin is the ZooKeeper that the settings name.
