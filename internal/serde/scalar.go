@@ -76,7 +76,7 @@ func (s *scanner) accept(set string) bool {
 
 func (s *scanner) fits(length int) bool {
 	if length > s.limits.StringBytes {
-		s.pastLimit("a string is longer than %d bytes", int64(s.limits.StringBytes))
+		s.pastLimit("a string is longer than %d bytes (pinot.router.limits.stringSize)", int64(s.limits.StringBytes))
 		return false
 	}
 	return true

@@ -33,7 +33,7 @@ func (s *scanner) start(data []byte, limits Limits) {
 	case len(data) == 0:
 		s.fail(ErrEmpty)
 	case len(data) > limits.StoredBytes:
-		s.fail(fmt.Errorf("%w: the stored size of %d bytes is over %d", ErrLimit, len(data), limits.StoredBytes))
+		s.fail(fmt.Errorf("%w: the stored size of %d bytes is over %d (pinot.router.limits.znodeSize)", ErrLimit, len(data), limits.StoredBytes))
 	case isGzip(data):
 		if s.gzip == nil {
 			s.gzip = new(inflater)
@@ -101,7 +101,7 @@ func (s *scanner) pastLimit(format string, limit int64) {
 
 func (s *scanner) checkSize() {
 	if s.size() > s.limits.InflatedBytes {
-		s.pastLimit("the inflated size is over %d bytes", s.limits.InflatedBytes)
+		s.pastLimit("the inflated size is over %d bytes (pinot.router.limits.inflatedSize)", s.limits.InflatedBytes)
 	}
 }
 
@@ -147,7 +147,7 @@ func (s *scanner) open(bracket byte) bool {
 		s.pos++
 		s.first = true
 		if s.depth++; s.depth > s.limits.Depth {
-			s.pastLimit("the JSON is nested more than %d deep", int64(s.limits.Depth))
+			s.pastLimit("the JSON is nested more than %d deep (pinot.router.limits.jsonDepth)", int64(s.limits.Depth))
 		}
 		return s.err == nil
 	case c == 'n':
@@ -181,7 +181,7 @@ func (s *scanner) next(bracket byte) bool {
 
 func (s *scanner) count(values int) {
 	if s.values += values; s.values > s.limits.Values {
-		s.pastLimit("the record has more than %d values", int64(s.limits.Values))
+		s.pastLimit("the record has more than %d values (pinot.router.limits.jsonValues)", int64(s.limits.Values))
 	}
 }
 
