@@ -20,6 +20,8 @@ import (
 type Certificates struct {
 	CAFile, CertFile, KeyFile string      // PEM
 	Client                    *tls.Config // the same, loaded; clone it before changing it
+
+	authority *identity
 }
 
 // SecureAddr is the host:port for TLS clients of a [Secure] server.
@@ -33,34 +35,46 @@ func (s *Server) secure(free *ports) (config []string, err error) {
 	if s.securePort, err = free.next(); err != nil {
 		return nil, err
 	}
+	if s.certificates, err = NewCertificates(s.dir); err != nil {
+		return nil, err
+	}
+	server, err := issue("server", s.certificates.authority)
+	if err != nil {
+		return nil, err
+	}
+	keyStore := filepath.Join(s.dir, "server.pem")
+	return []string{
+		"secureClientPort=" + strconv.Itoa(s.securePort), "secureClientPortAddress=127.0.0.1",
+		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
+		"ssl.keyStore.location=" + keyStore, "ssl.trustStore.location=" + s.certificates.CAFile, "ssl.clientAuth=need",
+	}, os.WriteFile(keyStore, append(server.keyPEM, server.certPEM...), 0o600)
+}
+
+// NewCertificates makes an authority and one certificate, which also serves a listener on loopback, as files in dir.
+func NewCertificates(dir string) (*Certificates, error) {
 	authority, err := issue("authority", nil)
 	if err != nil {
 		return nil, err
 	}
-	server, serverErr := issue("server", authority)
-	client, clientErr := issue("client", authority)
-	if err := errors.Join(serverErr, clientErr); err != nil {
+	client, err := issue("client", authority)
+	if err != nil {
 		return nil, err
 	}
 	write := func(name string, content []byte) string {
-		file := filepath.Join(s.dir, name)
+		file := filepath.Join(dir, name)
 		err = errors.Join(err, os.WriteFile(file, content, 0o600))
 		return file
 	}
 	roots := x509.NewCertPool()
 	roots.AddCert(authority.certificate)
-	s.certificates = &Certificates{
+	certificates := &Certificates{
 		CAFile: write("ca.pem", authority.certPEM), CertFile: write("client.pem", client.certPEM), KeyFile: write("client.key", client.keyPEM),
 		Client: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{
 			{Certificate: [][]byte{client.certificate.Raw}, PrivateKey: client.key},
 		}},
+		authority: authority,
 	}
-	keyStore := write("server.pem", append(server.keyPEM, server.certPEM...))
-	return []string{
-		"secureClientPort=" + strconv.Itoa(s.securePort), "secureClientPortAddress=127.0.0.1",
-		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory",
-		"ssl.keyStore.location=" + keyStore, "ssl.trustStore.location=" + s.certificates.CAFile, "ssl.clientAuth=need",
-	}, err
+	return certificates, err
 }
 
 type identity struct {

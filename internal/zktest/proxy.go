@@ -47,9 +47,14 @@ type Proxy struct {
 
 	// The relay's mutex guards these.
 	requests map[Op]int
+	traffic  Traffic
+	read     map[string]struct{} // nil unless paths are noted
 	swallows []chan string
 	tears    []*tear
 }
+
+// Traffic is what has passed a proxy after the handshakes.
+type Traffic struct{ Requests, RequestBytes, ReplyBytes int }
 
 // tear is a reply that is to be cut in half.
 type tear struct {
@@ -89,6 +94,42 @@ func (p *Proxy) Requests() map[Op]int {
 	return maps.Clone(p.requests)
 }
 
+// Traffic sums up all connections so far. Events count as replies.
+func (p *Proxy) Traffic() Traffic {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.traffic
+}
+
+// NotePaths starts a list of the znodes that are read or listed, and returns what gives them, sorted, as the server
+// has them.
+func (p *Proxy) NotePaths() (sofar func() []string) {
+	p.update(func() { p.read = map[string]struct{}{} })
+	return func() []string {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return slices.Sorted(maps.Keys(p.read))
+	}
+}
+
+// notePaths needs the relay's mutex.
+func (p *Proxy) notePaths(op Op, body []byte) {
+	const partHeader = 9 // before each path of a multiRead, and after the last
+	note := func(b []byte) (rest []byte) {
+		end := 4 + intAt(b, 0)
+		p.read[string(b[4:end])] = struct{}{}
+		return b[end+1:]
+	}
+	switch op {
+	case OpExists, OpGetData, OpGetChildren, OpGetChildren2:
+		note(body)
+	case OpMultiRead:
+		for len(body) > partHeader {
+			body = note(body[partHeader:])
+		}
+	}
+}
+
 // Writes counts the requests forwarded so far that may change a znode.
 func (p *Proxy) Writes() (count int) {
 	for op, n := range p.Requests() {
@@ -126,6 +167,11 @@ func (c *conversation) requests(to io.Writer, from io.Reader) {
 		defer c.proxy.mu.Unlock()
 		op := Op(intAt(frame, 8))
 		c.proxy.requests[op]++
+		c.proxy.traffic.Requests++
+		c.proxy.traffic.RequestBytes += len(frame)
+		if c.proxy.read != nil {
+			c.proxy.notePaths(op, frame[12:])
+		}
 		c.asked[intAt(frame, 4)] = op
 		return frame, true
 	})
@@ -138,6 +184,7 @@ func (c *conversation) replies(to io.Writer, from io.Reader) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		xid := intAt(frame, 4)
+		p.traffic.ReplyBytes += len(frame)
 		if xid == eventXid && len(p.swallows) > 0 && len(frame) > eventPathAt {
 			p.swallows[0] <- string(frame[eventPathAt:])
 			p.swallows = p.swallows[1:]
