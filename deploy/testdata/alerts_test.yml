@@ -54,6 +54,19 @@ tests:
             exp_annotations: {summary: The compact parser of a refused an ideal state or an external view.}
       - {eval_time: 36m, alertname: PinotRouterParserFallbacks}
 
+  - name: a journal that stays down, and one that recovers
+    interval: 1m
+    input_series:
+      - {series: 'pinot_router_history_up{instance="a"}', values: 0x10}
+      - {series: 'pinot_router_history_up{instance="b"}', values: 0x5 1x5}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: PinotRouterHistoryDown}
+      - eval_time: 10m
+        alertname: PinotRouterHistoryDown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: a cannot write its history.}
+
   - name: unreadable records
     interval: 1m
     input_series:

@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: "The compact parser of {{ $labels.instance }} refused an ideal state or an external view."
 
+      - alert: PinotRouterHistoryDown
+        expr: pinot_router_history_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot write its history."
+
   # Every replica sees the same cluster, so these fire once per job.
   - name: pinot-router-cluster
     rules:
