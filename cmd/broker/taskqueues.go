@@ -78,7 +78,7 @@ func newTrimCommand() *cobra.Command {
 		Short: "Print which finished jobs would be deleted, and delete them with --apply",
 		Long: "Run one cycle of trimming, with no daemon. The limits are those of Pinot's cluster config unless they are set here.\n" +
 			"Nothing is changed without --apply, and an unfinished job is never deleted.",
-		Example: "  broker task-queues trim --zk-address zk:2181 --cluster-name PinotCluster --max-size 1000\n" +
+		Example: "  broker task-queues trim --zk-address zk:2181 --cluster-name PinotCluster --max-size 500\n" +
 			"  broker task-queues trim --config broker.conf --allow completed-expiry,orphans --apply",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
