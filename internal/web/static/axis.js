@@ -17,12 +17,13 @@ export const place = (ms, from, to) => `${Math.max(0, Math.min(100, (100 * (ms -
 export function axis(from, to) {
   const least = (to - from) / (narrow.matches ? 3 : 10);
   const step = steps.find((size) => size >= least) ?? Math.ceil(least / (365 * day)) * 365 * day;
+  const margin = narrow.matches ? 0.08 : 0.02; // within which a centred label would stick out
   const ticks = [];
   for (let n = Math.ceil(from / step); n * step < to && ticks.length < 12; n++) {
     const [ms, text] = [n * step, time(n * step)];
     const label = text.endsWith('ms') ? ms.toExponential(2) : ms % day === 0 ? text.slice(0, 10) : text.slice(11, step < minute ? 19 : 16);
     const share = (ms - from) / (to - from);
-    ticks.push(h('span', { class: share > 0.94 ? 'last' : share < 0.04 && 'first', style: { left: place(ms, from, to) } }, label));
+    ticks.push(h('span', { class: share > 1 - margin ? 'last' : share < margin && 'first', style: { left: place(ms, from, to) } }, label));
   }
   return h('div.axis', { 'aria-hidden': 'true' }, ticks);
 }

@@ -64,7 +64,7 @@ export function parseTime(text, nowMs) {
   text = text.trim();
   const [, amount, unit] = /^(\d+) ?([smhd])$/.exec(text) ?? [];
   if (unit) return nowMs - Number(amount) * ({ s: second, m: minute, h: hour }[unit] ?? day);
-  if (/^\d{10,16}$/.test(text)) return Number(text);
+  if (/^\d{12,16}$/.test(text)) return Number(text);
   if (/^\d\d:\d\d(:\d\d)?$/.test(text)) {
     const today = Date.parse(`${time(nowMs).slice(0, 10)}T${text}Z`);
     return today > nowMs ? today - day : today;
@@ -95,6 +95,15 @@ const causes = {
 
 /** @param {string} name */
 export const cause = (name) => causes[name] ?? words(name);
+
+/** An instance id less its prefix, its domain and Pinot's default port. @param {string} instance */
+export function server(instance) {
+  const [, host, port] = /^Server_(.+)_(\d+)$/.exec(instance) ?? [];
+  return host ? host.replace(/(?<=^[a-z][^.]*)\..*/i, '') + (port === '8098' ? '' : `:${port}`) : instance;
+}
+
+/** Names some servers in short, unless two would then look alike. @param {{instance: string}[]} all @returns {(instance: string) => string} */
+export const serversOf = (all) => (new Set(all.map((s) => server(s.instance))).size === all.length ? server : String);
 
 /** @param {string} table */
 export const rawName = (table) => table.replace(/_(OFFLINE|REALTIME)$/, '');

@@ -27,7 +27,8 @@ export function rowsOf(label, rows, key, columns, head = ({ title, kind }) => h(
     h('tbody', rows.map((row) => h('tr', { key: key(row) }, columns.map(({ cell, kind }) => h('td', { class: kind }, cell(row))))))));
 }
 
-const collator = new Intl.Collator('en', { numeric: true });
+/** Puts server-2 before server-10. */
+export const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /**
  * Shows a page of the rows. The order and the page are the URL's `sort` and `page`, after the prefix of a further list.
@@ -41,7 +42,7 @@ export function listOf(label, rows, key, columns, prefix = '') {
   if (by) {
     rows = rows.toSorted((one, other) => {
       const [a, b] = reversed ? [by(other), by(one)] : [by(one), by(other)];
-      return typeof a === 'number' && typeof b === 'number' ? b - a : collator.compare(String(a), String(b));
+      return typeof a === 'number' && typeof b === 'number' ? b - a : byName(String(a), String(b));
     });
   }
   const descending = reversed !== (rows[0] !== undefined && typeof by?.(rows[0]) === 'number');

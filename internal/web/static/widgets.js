@@ -47,7 +47,7 @@ export const tableLink = (table, params) => h('a.name', { href: to('table', { ta
 export const segmentLink = (table, segment) => h('a.name', { href: to('table', { table, contains: segment }) }, segment);
 
 /** @param {string} server */
-export const serverLink = (server) => h('a.name', { href: to('servers', { find: server }) }, server);
+export const serverLink = (server) => h('a.name', { href: to('servers', { find: server }), title: server }, format.server(server));
 
 /** @param {Children} items @returns {Children} */
 export const commas = (items) => items.map((item, i) => [i > 0 && ', ', item]);
@@ -111,21 +111,21 @@ export function form({ live, resets = [], submitted }, ...content) {
 
 /** @type {Record<number, [Tone, string] | undefined>} */
 const failures = {
-  0: ['bad', 'The daemon does not answer.'],
-  400: ['bad', 'The request was refused.'],
-  401: ['bad', 'Not signed in.'],
-  403: ['warn', 'Your credentials do not allow this.'],
-  404: ['plain', 'Not available here.'],
-  421: ['plain', 'This daemon does not follow the table.'],
-  429: ['warn', 'The daemon is busy.'],
-  503: ['warn', 'The daemon cannot answer yet.'],
+  0: ['bad', 'The daemon does not answer:'],
+  400: ['bad', 'The request was refused:'],
+  401: ['bad', 'Not signed in:'],
+  403: ['warn', 'Your credentials do not allow this:'],
+  404: ['plain', 'Not available here:'],
+  421: ['plain', 'This daemon does not follow the table:'],
+  429: ['warn', 'The daemon is busy:'],
+  503: ['warn', 'The daemon cannot answer now:'],
 };
 
 /** @param {Answer<unknown>} answer */
 export function failureOf({ failure, data, atMs }) {
   if (!failure) return undefined;
-  const [tone, title] = failures[failure.status] ?? ['bad', 'The request failed.'];
-  return h('div', { role: 'alert' }, notice(tone, title, format.capital(failure.message), failure.status > 0 && ` (${failure.status})`,
+  const [tone, title] = failures[failure.status] ?? ['bad', 'The request failed:'];
+  return h('div', { role: 'alert' }, notice(tone, title, failure.message, failure.status > 0 && ` (${failure.status})`,
     data !== undefined && `. What follows is from ${format.clock(atMs)} UTC.`));
 }
 

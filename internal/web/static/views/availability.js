@@ -1,9 +1,9 @@
 // Which segments no server can serve now, and which would be lost if some servers stopped.
 import * as api from '../api.js';
-import { use } from '../data.js';
+import { forget, use } from '../data.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
-import { listOf } from '../list.js';
+import { byName, listOf } from '../list.js';
 import { here, param, to } from '../url.js';
 import { action, answered, badge, card, commas, field, folded, form, heading, muted, nothing, notice, segmentLink, serverLink, staleness, tableLink, verdict } from '../widgets.js';
 import { obstacle } from './segments.js';
@@ -31,20 +31,29 @@ export function canStopView() {
   const answer = names.length > 0 && use('can-stop', api.canStop(names), { exact: true });
   return [
     heading('Can these servers stop?', muted('Judged over all tables, strict replica groups included.')),
-    form({ resets: ['page'] }, field('Instance ids, host names or pod names', 'servers', { class: 'wide code' }), h('button.primary', 'Check')),
-    answer ? answered(answer, (stop) => stopVerdict(stop, answer.atMs), 'Checking…') : nothing('Name some servers, or pick them below.'),
-    card('Pick servers', undefined, answered(servers, (all) => h('div.picks', all.servers.map((s) => {
-      const picked = names.includes(s.instance);
-      const link = here({ servers: (picked ? names.filter((name) => name !== s.instance) : [...names, s.instance]).join(' '), page: '' });
-      return action([s.instance, serverTrouble(s) && [' ', badge('bad', serverTrouble(s))]], link, { key: s.instance, 'aria-pressed': String(picked) });
-    })))),
+    form({ resets: ['page'], submitted: () => forget('can-stop') },
+      field('Instance ids, host names or pod names', 'servers', { class: 'wide code' }), h('button.primary', 'Check')),
+    card('Pick servers', undefined, answered(servers, (all) => picks(all.servers, names))),
+    answer ? answered(answer, (stop) => stopVerdict(stop, answer.atMs), 'Checking…') : nothing('Name some servers, or pick them.'),
   ];
+}
+
+/** @param {Api.ServerLoad[]} servers @param {string[]} names */
+function picks(servers, names) {
+  const short = format.serversOf(servers);
+  return h('div.picks', servers.toSorted((a, b) => byName(a.instance, b.instance)).map((s) => {
+    const others = names.filter((name) => ![s.instance, s.host, short(s.instance)].includes(name));
+    const picked = others.length < names.length;
+    const link = here({ servers: (picked ? others : [...names, s.instance]).join(' '), page: '' });
+    return action([short(s.instance), serverTrouble(s) && h('span.remark.bad', ` ${serverTrouble(s)}`)], link,
+      { key: s.instance, title: s.instance, 'aria-pressed': String(picked) });
+  }));
 }
 
 /** @param {Api.StopVerdict} stop @param {number} atMs */
 function stopVerdict(stop, atMs) {
   const lost = stop.losses.reduce((sum, t) => sum + t.numSegments, 0);
-  const about = stop.servers.length > 0 && [`At ${format.clock(atMs)}, for `, commas(stop.servers.map(serverLink)), '. '];
+  const about = stop.servers.length > 0 && [`At ${format.clock(atMs)}, for `, commas(stop.servers.map((id) => h('span.name', id))), '. '];
   return [
     stop.safe ? verdict('good', 'Yes: no segment would be lost', about, 'Nothing is reserved: two people who ask at once can both hear yes.')
       : verdict(stop.losses.length ? 'bad' : 'warn',
@@ -64,7 +73,7 @@ function losses(title, tables, now) {
       { title: 'Table', cell: (g) => [tableLink(g.table), now && h('div', h('a', { href: to('history', { table: g.table }) }, 'history'))], by: (g) => g.table },
       { title: 'Cause', kind: 'tight', cell: (g) => badge('bad', format.cause(g.cause)), by: (g) => g.cause },
       { title: 'Segments', kind: 'number', cell: (g) => format.count(g.numSegments), by: (g) => g.numSegments },
-      { title: 'In the way', cell: (g) => folded(g.obstacles.map((o) => [serverLink(o.instance), h('div.remark', obstacle(o))])) },
+      { title: 'In the way', cell: (g) => folded(g.obstacles.map((o) => [serverLink(o.instance), (o.cause !== g.cause || o.spoiledBy) && h('div.remark', obstacle(o))])) },
       {
         title: 'Such as',
         cell: (g) => [

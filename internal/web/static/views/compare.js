@@ -52,4 +52,4 @@ function comparison(broker) {
 }
 
 /** @param {Api.Difference} d */
-const difference = (d) => h('div', format.capital(d.message), folded(d.examples.map((e) => h('span.name', e.segment, e.server && muted(` on ${e.server}`)))));
+const difference = (d) => h('div', d.message, folded(d.examples.map((e) => h('span.name', e.segment, e.server && muted(` on ${format.server(e.server)}`)))));

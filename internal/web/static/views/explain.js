@@ -1,6 +1,6 @@
 // Why a query goes where it goes.
 import * as api from '../api.js';
-import { use } from '../data.js';
+import { forget, use } from '../data.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
 import { listOf, rowsOf } from '../list.js';
@@ -14,7 +14,7 @@ export function explainView() {
   const [sql, id] = [param('sql').trim(), param('request').trim() || '0'];
   return [
     heading('Explain', muted('Why a query goes to these segments and servers. The query is not run.')),
-    form({},
+    form({ submitted: () => forget('explain') },
       field('Query', 'sql', { rows: 2, class: 'full code', placeholder: 'SELECT … FROM … WHERE …', required: true }),
       field('One segment to ask about', 'segment', { class: 'wide code' }),
       field('Query options', 'options', { class: 'code', placeholder: 'name=value;…' }),
@@ -41,7 +41,7 @@ function explanation(e) {
     staleness(e),
     verdict(sum(missing) ? 'bad' : 'info',
       `${format.count(sum((t) => stage(t, 'routed')))} of ${format.counted(sum((t) => stage(t, 'idealState')), 'segment')}, on ${format.counted(servers.size, 'server')}`,
-      sum(missing) > 0 && `${format.count(sum(missing))} more are needed and unavailable. `,
+      sum(missing) > 0 && `Needed, but unavailable: ${format.counted(sum(missing), 'segment')}. `,
       e.timeBoundary && `Split at the time boundary ${format.boundary(e.timeBoundary)}.`),
     e.skippedTables.map((t) => notice('plain', `${t.table} is skipped:`, t.reason)),
     e.segment?.map(segment),
@@ -55,11 +55,11 @@ const outcomes = { routed: 'good', optional: 'info', leftOut: 'warn', unavailabl
 /** @param {Api.SegmentExplanation} s */
 const segment = (s) => card([h('span.name', s.name), ' ', badge(outcomes[s.outcome] ?? 'plain', format.words(s.outcome))], s.table && tableLink(s.table, { contains: s.name }),
   facts([
-    ['Why', format.capital(s.reason)],
+    ['Why', s.reason],
     s.replicas.length > 0 && ['Times', timesOf(s)],
     s.partitions.length > 0 && ['Partitions', s.partitions.join(', ')],
     s.server !== undefined && ['Sent to', serverLink(s.server)],
-    s.serverReason !== undefined && [s.server ? 'Why that replica' : 'Why no replica', format.capital(s.serverReason)],
+    s.serverReason !== undefined && [s.server ? 'Why that replica' : 'Why no replica', s.serverReason],
   ]),
   s.replicas.length > 0 && rowsOf('Replicas', s.replicas, (r) => r.instance, [
     { title: 'Replica', cell: (r) => serverLink(r.instance) },
@@ -89,14 +89,14 @@ function table(t, nth) {
         t.pruners.length > 0 && rowsOf(`Pruners of ${t.table}`, t.pruners, (p) => p.pruner, [
           { title: 'Pruner', kind: 'tight', cell: (p) => format.capital(p.pruner) },
           { title: 'State', kind: 'tight', cell: (p) => badge(p.reason === 'active' ? 'good' : p.wouldPrune ? 'warn' : 'plain', format.words(p.reason)) },
-          { title: 'Detail', cell: (p) => [p.detail && h('div', format.capital(p.detail)), saving(p)] },
+          { title: 'Detail', cell: (p) => [p.detail && h('div', p.detail), saving(p)] },
         ])),
       h('div',
         facts([
           ['Filter', t.filter ? h('code', t.filter) : 'none'],
           t.timeRanges.length > 0 && [`Time ranges${t.timeColumn ? ` of ${t.timeColumn}` : ''}`, folded(t.timeRanges.map(timeRange))],
           t.keys.length > 0 && ['Partitions', folded(t.keys.map(keyTerm))],
-          [`Selector: ${t.selector}`, format.capital(t.selectorRule)],
+          [`Selector: ${t.selector}`, t.selectorRule],
         ]))),
     t.servers.length > 0 && listOf(`Servers of ${t.table}`, t.servers, (s) => s.instance, [
       { title: 'Server', kind: 'tight', cell: (s) => serverLink(s.instance), by: (s) => s.instance },

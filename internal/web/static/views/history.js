@@ -53,7 +53,7 @@ function journal(table) {
   const outages = use(`outages ${table}`, windowed((params) => api.outages(table, params), { cursor: param('outages'), limit: 10 }));
   return [
     answered(events, (page) => [
-      card('Timeline', page.retainedSinceMs > 0 && muted(`kept since ${format.time(page.retainedSinceMs)}`), timeline(page, outages.data)),
+      card('Timeline', page.retainedSinceMs > 0 && muted(`nothing is kept from before ${format.time(page.retainedSinceMs)}`), timeline(page, outages.data)),
       card('Outages', undefined, answered(outages, outageList)),
       card('Events', muted('newest first'), eventList(page)),
     ]),
@@ -91,7 +91,7 @@ const eventList = ({ events, more, next }) => [
   events.length === 0 ? nothing('No event matches.') : rowsOf('Events', events, (e) => e.cursor, [
     { title: 'When', kind: 'tight', cell: (e) => [h('a', { href: around(e.timeMs, e.timeMs) }, format.time(e.timeMs)), otherTable(e)] },
     { title: 'Event', kind: 'tight', cell: (e) => badge(eventTone(e), format.words(e.kind)) },
-    { title: 'What happened', cell: (e) => format.capital(e.summary) },
+    { title: 'What happened', cell: (e) => e.summary },
     { title: 'Segments', cell: ({ segments = [] }) => segmentNames(segments) },
   ]),
   cursorPager('cursor', more && next, ['Newest events', 'Older events']),

@@ -42,7 +42,7 @@ export function segmentList(table, sql) {
         { title: 'Partitions', cell: (s) => s.partitions.join(', ') || muted('none') },
         { title: 'Times', kind: 'tight', cell: timesOf },
         { title: 'Replicas', cell: (s) => h('div.replicas', s.replicas.map(replica)) },
-        { title: 'History', cell: (s) => h('a', { href: to('history', { table, segment: s.name }), 'aria-label': `History of ${s.name}` }, 'events') },
+        { title: 'History', cell: (s) => h('a', { href: to('history', { table, segment: s.name }), 'aria-label': `events of ${s.name}` }, 'events') },
       ]),
       cursorPager('after', next, ['First page', 'Next page']),
     ]));
@@ -60,7 +60,7 @@ function standing(s) {
 
 /** @param {Api.ReplicaStatus} r */
 const replica = (r) => h('span', { class: r.cause !== 'none' && 'out', title: `${r.instance}: ideal state ${r.idealState}, external view ${r.externalView || 'none'}` },
-  r.instance.replace(/^Server_/, '').replace(/(?<=^[a-z][^.]*)\..*(?=_\d+$)/i, '…'), r.cause !== 'none' && `: ${obstacle(r)}`, ' ');
+  format.server(r.instance), r.cause !== 'none' && `: ${obstacle(r)}`, ' ');
 
 /** @param {{cause: string, spoiledBy?: string}} why */
 export const obstacle = ({ cause, spoiledBy }) => format.cause(cause) + (spoiledBy ? ` by ${spoiledBy}` : '');

@@ -3,7 +3,7 @@ import * as api from '../api.js';
 import { use } from '../data.js';
 import { h } from '../dom.js';
 import * as format from '../format.js';
-import { found, listOf } from '../list.js';
+import { byName, found, listOf } from '../list.js';
 import { param, to } from '../url.js';
 import { alarming, answered, badge, card, field, form, heading, meter, muted, nothing, staleness } from '../widgets.js';
 import { tableHeading } from './health.js';
@@ -19,16 +19,20 @@ export function serversView() {
     load.data && staleness(load.data),
     card('Load per server', form({ live: true, resets: ['page'] }, field('Find a server', 'find', { type: 'search', class: 'inline' })), answered(load, ({ servers }) => {
       const most = Math.max(...servers.map((s) => s.assignedSegments));
-      const rows = found(servers, (s) => `${s.instance} ${s.host}`).toSorted((a, b) => Number(!serverTrouble(a)) - Number(!serverTrouble(b)));
+      const short = format.serversOf(servers);
+      const rows = found(servers, (s) => `${s.instance} ${s.host}`).toSorted((a, b) => Number(!serverTrouble(a)) - Number(!serverTrouble(b)) || byName(a.instance, b.instance));
       return rows.length === 0 ? nothing('No server matches.') : listOf('Servers', rows, (s) => s.instance, [
-        { title: 'Server', kind: 'tight', cell: (s) => h(table ? 'a.name' : 'span.name', { href: Boolean(table) && to('table', { table, server: s.instance }) }, s.instance), by: (s) => s.instance },
+        {
+          title: 'Server', kind: 'tight', by: (s) => s.instance,
+          cell: (s) => h(table ? 'a.name' : 'span.name', { title: s.instance, href: table ? to('table', { table, server: s.instance }) : undefined }, short(s.instance)),
+        },
         { title: 'State', kind: 'tight', cell: (s) => (serverTrouble(s) ? badge('bad', serverTrouble(s)) : badge('good', 'healthy')), by: serverTrouble },
         { title: 'Load', kind: 'bar', cell: (s) => (s.servingSegments ? meter(s.servingSegments, most) : meter(s.assignedSegments, most, 'plain')) },
         { title: 'Serving', kind: 'number', cell: (s) => h('span.figure', { class: s.servingSegments < s.assignedSegments && 'warn' }, format.count(s.servingSegments)), by: (s) => s.servingSegments },
         { title: 'Assigned', kind: 'number', cell: (s) => format.count(s.assignedSegments), by: (s) => s.assignedSegments },
         { title: 'Last replica', kind: 'number', cell: (s) => alarming(s.lastReplicaSegments, 'warn'), by: (s) => s.lastReplicaSegments },
         { title: 'Tables', kind: 'number', cell: (s) => format.count(s.tables), by: (s) => s.tables },
-        { title: 'Restart', kind: 'tight', cell: (s) => h('a', { href: to('can-stop', { servers: s.instance }), 'aria-label': `Can ${s.instance} stop?` }, 'Can it stop?') },
+        { title: 'Restart', kind: 'tight', cell: (s) => h('a', { href: to('can-stop', { servers: s.instance }), 'aria-label': `Can it stop? ${short(s.instance)}` }, 'Can it stop?') },
       ]);
     })),
   ];

@@ -74,7 +74,7 @@ function wholeQuery(table, text) {
  */
 function litLayout(table, sql) {
   const [fromMs, toMs] = rangeParam('zoom') ?? [];
-  const params = { fromMs, toMs, rows: narrow.matches ? 32 : 128, buckets: narrow.matches ? 36 : 140 };
+  const params = { fromMs, toMs, rows: narrow.matches ? 32 : 64, buckets: narrow.matches ? 36 : 140 };
   const lit = api.layout(table, { ...params, sql });
   return {
     key: lit.key,
@@ -95,7 +95,7 @@ function touchLine({ sql, refusal, numTouched, numSegments, numUnavailable, buck
   const key = (kind, text) => h('span', h('i', { class: kind }), text);
   return h('div.caption',
     h('p', { role: 'status', class: refusal && 'refusal' },
-      refusal ? format.capital(refusal)
+      refusal ? `The query is refused: ${refusal}`
         : sql ? ['The query touches ', h('b.figure.info', format.count(numTouched)), ` of ${format.counted(numSegments, 'segment')} `, muted(`(${format.percent(numTouched, numSegments)})`)]
           : muted('Type a query to light up the segments that it touches.')),
     h('div.legend', buckets > 0 && h('span', `a column is ${format.duration(bucketMs)}`), key('cell', 'segments'), sql && key('touched', 'touched'), numUnavailable > 0 && key('down', 'unavailable')));
