@@ -21,5 +21,7 @@ func Examples() []Example {
 			"SELECT COUNT(*) FROM clicks WHERE memberId = 7 AND ts > ago('P3D')"},
 		{"segments being replaced: old or new, never both",
 			"SELECT SUM(amount) FROM rollups WHERE ts > ago('P4D')"},
+		{"a filter on which Pinot's own broker loses rows; /v1/explain warns of it",
+			"SELECT COUNT(*) FROM sales WHERE NOT (city = 'Oslo' AND ts > ago('PT5H'))"},
 	}
 }
