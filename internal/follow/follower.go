@@ -125,8 +125,8 @@ func (f *Follower) Run(ctx context.Context) error {
 			stop := context.AfterFunc(ctx, link.Close)
 			err = f.overseer.follow(ctx, link)
 			stop()
-			link.Close()
-			abandoned = errors.Is(link.Err(), zkwatch.ErrClosed)
+			abandoned = link.Err() == nil || errors.Is(link.Err(), zkwatch.ErrClosed)
+			f.overseer.running.Go(link.Close) // it can take a second, for which answers would pass as fresh
 		}
 		if ctx.Err() != nil {
 			return nil

@@ -22,7 +22,7 @@ import (
 type overseer struct {
 	f       *Follower
 	inbox   *inbox
-	running sync.WaitGroup // the workers
+	running sync.WaitGroup // the workers, and links that are closing
 
 	clusterConfig directory[map[string]string]
 	instances     directory[*cluster.Instance]

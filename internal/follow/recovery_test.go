@@ -1,6 +1,7 @@
 package follow_test
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -78,6 +79,31 @@ func TestARefusedListingIsReportedAndNotRetriedInALoop(t *testing.T) {
 		if expect(t, f, "SELECT * FROM t", "a"); links > 62 {
 			t.Errorf("%d links in a minute", links)
 		}
+	})
+}
+
+// slowToClose is a source whose links take a second to close, as ZooKeeper's may.
+type slowToClose struct{ zkwatch.Source }
+
+type lingeringLink struct{ zkwatch.Link }
+
+func (s slowToClose) Connect(ctx context.Context, subtrees []string, changed func(string)) (zkwatch.Link, error) {
+	link, err := s.Source.Connect(ctx, subtrees, changed)
+	return lingeringLink{link}, err
+}
+
+func (l lingeringLink) Close() {
+	l.Link.Close()
+	time.Sleep(time.Second)
+}
+
+func TestAnOutageShowsAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tree := newSpy(t, clusterOf(table("t_OFFLINE", "a")))
+		f := loaded(t, slowToClose{tree}, follow.Options{})
+		tree.SetReachable(false)
+		synctest.Wait()
+		expect(t, f, "SELECT * FROM t", "a stale")
 	})
 }
 
