@@ -28,6 +28,7 @@ type overseer struct {
 	instances     directory[*cluster.Instance]
 	live          directory[struct{}]
 	brokerTables  directory[map[string]map[string]bool] // brokerResource: by broker, its online tables
+	brokerWanted  directory[map[string]map[string]bool] // the same, in the ideal state
 	tableConfigs  directory[string]                     // each table's broker tenant, if the filter needs it
 	logical       directory[*routing.Logical]
 	directories   []anyDirectory
@@ -54,6 +55,7 @@ func newOverseer(f *Follower) *overseer {
 	o.brokerTables.parse = func(_ string, r *serde.Record) (map[string]map[string]bool, error) {
 		return cluster.ParseBrokerTables(r), nil
 	}
+	o.brokerWanted.path, o.brokerWanted.only, o.brokerWanted.parse = cluster.IdealStatesDir, cluster.BrokerResource, o.brokerTables.parse
 	o.tableConfigs.path = cluster.TableConfigsDir
 	if len(f.opts.Filter.BrokerTenants) > 0 {
 		o.tableConfigs.parse = func(table string, r *serde.Record) (string, error) {
@@ -72,7 +74,7 @@ func newOverseer(f *Follower) *overseer {
 		}
 		return routing.NewLogical(config, f.router.Settings())
 	}
-	o.directories = []anyDirectory{&o.clusterConfig, &o.instances, &o.live, &o.brokerTables, &o.tableConfigs, &o.logical}
+	o.directories = []anyDirectory{&o.clusterConfig, &o.instances, &o.live, &o.brokerTables, &o.brokerWanted, &o.tableConfigs, &o.logical}
 	return o
 }
 

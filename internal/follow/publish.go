@@ -26,7 +26,7 @@ func (o *overseer) publish(ctx context.Context, s *session) {
 		}
 		o.f.opts.ClusterConfig(fields)
 	}
-	if changed(o.instances.path, o.live.path, o.brokerTables.path) {
+	if changed(o.instances.path, o.live.path, o.brokerTables.path, o.brokerWanted.path) {
 		next.Servers, next.Brokers = o.instancesByRole()
 	}
 	if changed(o.tableConfigs.path, o.logical.path) {
@@ -61,10 +61,6 @@ func findProblem(problems []routing.Problem, path string) (routing.Problem, bool
 
 func (o *overseer) instancesByRole() (*routing.Servers, []routing.Broker) {
 	live := func(id string) bool { return o.live.children[id] != nil }
-	var tablesOf map[string]map[string]bool
-	if resource := o.brokerTables.children[cluster.BrokerResource]; resource != nil {
-		tablesOf = resource.value
-	}
 	var instances []*cluster.Instance
 	var brokers []routing.Broker
 	for _, id := range slices.Sorted(maps.Keys(o.instances.children)) {
@@ -73,10 +69,24 @@ func (o *overseer) instancesByRole() (*routing.Servers, []routing.Broker) {
 			continue
 		}
 		if instances = append(instances, in); in.Role == cluster.Broker && in.TakesQueries() && live(id) {
-			brokers = append(brokers, routing.Broker{Instance: in, Tables: tablesOf[id]})
+			brokers = append(brokers, routing.Broker{Instance: in, Tables: o.tablesOf(id)})
 		}
 	}
 	return routing.NewServers(instances, live), brokers
+}
+
+// tablesOf returns the tables that a broker has online and is meant to keep. One that loses a table drops its route
+// before the external view says so.
+func (o *overseer) tablesOf(broker string) map[string]bool {
+	online, wanted := o.brokerTables.children[cluster.BrokerResource], o.brokerWanted.children[cluster.BrokerResource]
+	if online == nil {
+		return nil
+	}
+	tables := maps.Clone(online.value[broker])
+	if wanted != nil && wanted.value != nil {
+		maps.DeleteFunc(tables, func(table string, _ bool) bool { return !wanted.value[broker][table] })
+	}
+	return tables
 }
 
 // catalog names the tables that have a config, and sees that exactly the followed ones have a worker.
