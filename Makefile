@@ -2,7 +2,11 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PREFIX    ?= /usr/local
 FUZZTIME  ?= 1m
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-BUILD      = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD      = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+
+# Only the race detector needs cgo. The tag keeps Pebble on the Go code that the binary has.
+export CGO_ENABLED = 0
+RACE = CGO_ENABLED=1 go test -race -tags pebblegozstd
 
 CACHE        = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/pinot-router
 LINT_VERSION = 2.12.2
@@ -22,7 +26,7 @@ demo: ## Serve a generated cluster that keeps changing; needs only Go
 	go run ./cmd/broker demo
 
 test: java ## Run the tests with the race detector, some against a real ZooKeeper that they fetch
-	go test -race -timeout 30m ./...
+	$(RACE) -timeout 30m ./...
 
 lint: $(LINT_HOME)/bin/golangci-lint ## Run golangci-lint, installing it if need be
 	$< run ./...
@@ -42,7 +46,7 @@ $(RUFF_HOME)/bin/ruff:
 
 web: ## Check the page's JavaScript, and drive the page in a browser; needs Node.js 20.19 and Chromium
 	cd internal/web && npm ci --no-audit --no-fund && npm run lint
-	go test -race -count=1 -tags browser -run Browser ./internal/web
+	go test -count=1 -tags browser -run Browser ./internal/web
 
 check-deploy: ## Check deploy/ with Prometheus, Helm, Compose and systemd's own tools
 	go test -tags deploy ./deploy/...
