@@ -47,8 +47,9 @@ func (x *exchange) sql() error {
 
 // isLookUp tells a table that lookUp names in a string. Servers read that one, so the broker need not have it.
 func isLookUp(ref query.TableRef, text string) bool {
-	return ref.Database == cluster.DefaultDatabase && strings.Contains(text, "'"+ref.Table+"'") ||
+	quoted := ref.Database == cluster.DefaultDatabase && strings.Contains(text, "'"+ref.Table+"'") ||
 		ref.Database != "" && strings.Contains(text, "'"+ref.Database+"."+ref.Table+"'")
+	return quoted && strings.Contains(strings.ToLower(strings.ReplaceAll(text, "_", "")), "lookup")
 }
 
 // timeSeries forwards a query in one of the languages that plug into Pinot.

@@ -35,6 +35,7 @@ func TestAQueryGoesToABrokerWithAllItsTables(t *testing.T) {
 		{"SELECT * FROM b, unknown", "", "y"}, // a broker reports these two in its own words
 		{"SELECT FROM WHERE b", "", "y"},
 		{"SELECT * FROM a, b", "", "400…no broker serves all…a_OFFLINE is on Broker_x; b_OFFLINE is on Broker_y"},
+		{"SELECT 'orphan' FROM default.orphan", "", "503"},
 		{"SELECT * FROM orphan", "", "503…no live broker serves table orphan_OFFLINE"},
 	} {
 		for range 3 { // as often as there are brokers to take turns
@@ -187,4 +188,15 @@ func TestALimitedCallerReachesOnlyItsTables(t *testing.T) {
 	expect(t, "a GET with a body", f.Do("GET", "/query/sql?sql=SELECT+*+FROM+b", sqlBody("SELECT * FROM a"), ana...), denied)
 	expect(t, "both engines", f.Do("POST", "/query/compare", `{"sql": "SELECT * FROM a", "sqlV2": "SELECT * FROM b"}`, ana...), denied)
 	expect(t, "time series", f.Do("POST", "/query/timeseries", `{"query": "fetch{table=a}"}`, ana...), unknown)
+}
+
+// A broker drops a table's route before the external view says so.
+func TestABrokerThatIsLosingATableIsSkipped(t *testing.T) {
+	f := start(t, []*mock{newMock(t, "old", nil, a), newMock(t, "new", nil, a)})
+	idealState := synth.BrokerResource{a: {"Broker_new"}}.Records()[0]
+	must(t, synth.Put(f.tree, idealState))
+	f.Settle()
+	for range 2 {
+		expect(t, "a query", f.query("SELECT * FROM a"), "new")
+	}
 }

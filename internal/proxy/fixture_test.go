@@ -50,6 +50,9 @@ func unstarted(tb testing.TB, name string, handle http.HandlerFunc, tables ...st
 	m := &mock{tables: tables}
 	m.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
+		if r.TransferEncoding != nil {
+			tb.Errorf("%s came in chunks", r.RequestURI)
+		}
 		m.mu.Lock()
 		m.got = append(m.got, received{r.Method + " " + r.RequestURI, r.Header, string(body)})
 		m.mu.Unlock()

@@ -99,9 +99,10 @@ func (l *link) send(ctx context.Context, to *cluster.Instance, out outbound) (*h
 			URL:    &url.URL{Scheme: l.scheme, Host: net.JoinHostPort(to.Host, strconv.Itoa(to.Port)), Path: out.path, RawQuery: out.rawQuery},
 			Header: out.header,
 			// net/http repeats a GET whose connection breaks, unless it has a body that cannot be rewound. So even an
-			// empty body is given as a reader; nothing of that shows on the wire.
-			Body:          io.NopCloser(bytes.NewReader(out.body)),
-			ContentLength: int64(len(out.body)),
+			// empty body is given as a reader, and "identity" keeps that from being sent as chunks.
+			Body:             io.NopCloser(bytes.NewReader(out.body)),
+			ContentLength:    int64(len(out.body)),
+			TransferEncoding: []string{"identity"},
 		}).WithContext(traced)
 		response, err := l.transport.RoundTrip(request)
 		if err == nil || ctx.Err() != nil {

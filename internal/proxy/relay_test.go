@@ -38,7 +38,7 @@ func TestRequestAndAnswerPassUnchanged(t *testing.T) {
 		t.Errorf("the broker got\n%v, want\n%v", got, want)
 	}
 	f.Get("/query/sql?sql=SELECT+1", ana...)
-	if got := m.take(); len(got) != 1 || got[0].body != "" {
+	if got := m.take(); len(got) != 1 || got[0].header.Get("Content-Length") != "" {
 		t.Errorf("for a GET the broker got %v", got)
 	}
 }
