@@ -55,17 +55,19 @@ func (h *helix) configure(key string, value any) { h.do("configure", "controller
 
 func (h *helix) await(what string, holds func() bool) {
 	h.Helper()
-	patience := 5 * time.Minute
+	patience := 15 * time.Minute // Helix makes several round trips per job and walk, which a loaded machine draws out
 	if testing.Short() {
 		patience = time.Minute
 	}
-	poll, deadline := time.NewTicker(100*time.Millisecond), time.After(patience)
-	defer poll.Stop()
-	for !holds() {
+	deadline := time.After(patience)
+	for asked := time.Now(); !holds(); asked = time.Now() {
 		select {
-		case <-poll.C:
+		// Reading a long queue is costly, and must not starve the controller that is being waited for.
+		case <-time.After(100*time.Millisecond + min(3*time.Since(asked), 5*time.Second)):
 		case <-deadline:
-			h.Fatalf("timed out waiting until %s; the queue: %.3000s", what, fmt.Sprintf("%+v", h.read()))
+			v := h.read()
+			h.Fatalf("timed out waiting until %s, with %d jobs, %d states, %d configs and %d contexts: %.3000s",
+				what, len(v.Chain), len(v.States), len(v.Configs), len(v.Contexts), fmt.Sprintf("%+v", v))
 		}
 	}
 }

@@ -39,6 +39,10 @@ func TestInteropTaskQueues(t *testing.T) {
 	}
 	for _, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
+			// Much of a scenario is waiting. But the JVM answers one call at a time, and those on 5,000 jobs are long.
+			if s.name != "GzippedDag" {
+				t.Parallel()
+			}
 			h := &helix{T: t, java: java, address: server.Addr(), name: s.name, binary: binary}
 			h.do("startController", "first")
 			defer h.do("close")
@@ -167,10 +171,14 @@ func besidePinotsTrimming(h *helix) {
 	h.do("startProducing", 50)
 	byPinot := 0
 	h.await("both trim", func() bool {
-		var n int
-		h.must(h.try(&n, "trimAsPinot", 25))
-		byPinot += n
-		return byPinot >= 30 && d.deleted() >= 30
+		// Pinot waits out no grace period and would take every job, so it trims only while it is behind.
+		byDaemon := d.deleted()
+		if byPinot <= byDaemon {
+			var n int
+			h.must(h.try(&n, "trimAsPinot", 5))
+			byPinot += n
+		}
+		return min(byPinot, byDaemon) >= 30
 	})
 	var produced []string
 	h.must(h.try(&produced, "stopProducing"))

@@ -189,6 +189,8 @@ public final class TaskCluster {
     accessor.getBaseDataAccessor().createChildren(paths, records, AccessOption.PERSISTENT);
     minion.getHelixPropertyStore().set(CONTEXTS + "/" + QUEUE + "/Context", queueContext, AccessOption.PERSISTENT);
     queue.getRecord().setSimpleField("Dag", dag.toJson());
+    // With Pinot's unbounded value, one walk of the queue (RuntimeJobDag.finishJob) is cubic, and takes many minutes.
+    queue.getRecord().setIntField("ParallelJobs", BACKLOG);
     accessor.setProperty(accessor.keyBuilder().resourceConfig(QUEUE), queue);
   }
 
