@@ -17,10 +17,16 @@ export function countsOf(layout, { row, column }) {
 /** @param {number} first @param {number} last */
 export const partitionsName = (first, last) => (first < 0 ? 'no partition' : first === last ? `partition ${first}` : `partitions ${first}–${last}`);
 
-/** The cells that are touched or unavailable, row by row. @param {Api.LayoutResponse} layout @returns {Cell[]} */
-export const litCells = ({ rows }) =>
-  rows.flatMap(({ segments, touched, unavailable }, row) =>
-    (touched || unavailable ? segments.flatMap((_, column) => (touched?.[column] || unavailable?.[column] ? { row, column } : [])) : []));
+/** @type {WeakMap<Api.LayoutResponse, Cell[]>} */
+const litOf = new WeakMap();
+
+/** The cells that are touched or unavailable, row by row. Every move of the cursor asks. @param {Api.LayoutResponse} layout */
+export function litCells(layout) {
+  const cells = litOf.get(layout) ?? layout.rows.flatMap(({ segments, touched, unavailable }, row) =>
+    segments.flatMap((_, column) => (touched?.[column] || unavailable?.[column] ? { row, column } : [])));
+  litOf.set(layout, cells);
+  return cells;
+}
 
 /** What each canvas shows, as the page is described far more often than the picture changes. @type {WeakMap<HTMLCanvasElement, {layout: object, look: string}>} */
 const painted = new WeakMap();

@@ -57,7 +57,8 @@ function served(t, { nowMs, znodeSizeLimitBytes }) {
         field('Query, or only its filter', 'sql', { rows: 1, class: 'wide code', placeholder: `SELECT … FROM ${format.rawName(t.table)} WHERE …` }),
         sql ? action('Explain', to('explain', { sql }), { key: 'query' }) : filter && action('Example', here({ sql: filter }), { key: 'query' })),
       answered(layout, (lit) => [touchLine(lit), lit.rows.length ? grid(lit, t) : nothing('The table has no segments to route.')])),
-    (layout.data ?? layout.failure) && segmentList(t.table, layout.data?.sql ?? ''),
+    // With a query, the list waits to hear whether the daemon takes it.
+    (!sql || (layout.data ?? layout.failure)) && segmentList(t.table, layout.data?.sql ?? ''),
   ];
 }
 
