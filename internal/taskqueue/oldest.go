@@ -14,6 +14,11 @@ func compareAge(a, b *job) int {
 	return cmp.Compare(a.place, b.place)
 }
 
+// stride makes oldest go through the jobs in interleaved samples. The first ones
+// settle roughly how old is old enough, so few later jobs enter the heap. In
+// plain order, falling start times would put every job through it.
+const stride = 32
+
 // oldest returns the limit oldest eligible jobs, oldest first, holding no more
 // than limit at a time. It asks eligible only about jobs that are old enough.
 func oldest(jobs []job, limit int, eligible func(*job) bool) []*job {
@@ -21,15 +26,17 @@ func oldest(jobs []job, limit int, eligible func(*job) bool) []*job {
 		return nil
 	}
 	kept := make(newestFirst, 0, min(limit, len(jobs)))
-	for i := range jobs {
-		switch j := &jobs[i]; {
-		case len(kept) < limit:
-			if eligible(j) {
-				heap.Push(&kept, j)
+	for first := range min(stride, len(jobs)) {
+		for i := first; i < len(jobs); i += stride {
+			switch j := &jobs[i]; {
+			case len(kept) < limit:
+				if eligible(j) {
+					heap.Push(&kept, j)
+				}
+			case compareAge(j, kept[0]) < 0 && eligible(j):
+				kept[0] = j
+				heap.Fix(&kept, 0)
 			}
-		case compareAge(j, kept[0]) < 0 && eligible(j):
-			kept[0] = j
-			heap.Fix(&kept, 0)
 		}
 	}
 	slices.SortFunc(kept, compareAge)

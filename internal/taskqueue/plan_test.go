@@ -138,7 +138,7 @@ func TestHeapAgreesWithSorting(t *testing.T) {
 }
 
 // BenchmarkChoose100Of100000 times the whole choice, given the queue's records.
-// Helix's start times rise along the chain; the reverse is the heap's worst case.
+// Helix's start times rise along the chain; the reverse is the worst for a heap.
 func BenchmarkChoose100Of100000(b *testing.B) {
 	const n = 100_000
 	shuffled := rand.New(rand.NewPCG(1, 2)).Perm(n)
