@@ -1,7 +1,7 @@
 // Package history keeps a journal of routing changes on disk, and answers what happened to a table and when.
 //
 // Routing only calls [Journal.Wake], which marks a table. One goroutine, [Journal.Run], compares the last snapshot that
-// it wrote of each marked table with the newest. Nothing is queued between the two, so when the journal falls behind,
+// it wrote of each marked table with the newest. No change is queued for it, so when the journal falls behind,
 // steps merge. It records what this daemon saw: each replica has its own journal. Any goroutine may read.
 //
 // No fault of the store reaches routing. One that cannot be opened is left as it is, and reads say why. A failed write

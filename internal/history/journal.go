@@ -36,7 +36,7 @@ type Options struct {
 const (
 	// heartbeat is how often the ledger says that the daemon is alive, which dates the gap after a crash.
 	heartbeat = time.Minute
-	// After a pass the journal rests restFactor times as long, so it takes at most a quarter of one core.
+	// After a pass the journal rests restFactor times as long, which leaves the CPU to routing in a busy cluster.
 	restFactor = 3
 	maxRest    = 5 * time.Second
 	// A failed open or write is tried again after a pause that doubles.
