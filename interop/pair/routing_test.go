@@ -57,6 +57,7 @@ func TestInteropRoutingAgreesWithPinot(t *testing.T) {
 				c.apply(c.World.Next())
 				tally.count(steps, c.step.Name, true)
 			}
+			c.checkPushes()
 		})
 	}
 	if *worlds > 0 {

@@ -64,6 +64,22 @@ func (c *checker) checkBoundary(table *world.Table) {
 	c.tally.count(others, "time boundary", theirs != peer.Boundary{})
 }
 
+// checkPushes shows that a push moves the boundary only once it is loaded.
+func (c *checker) checkPushes() {
+	for _, family := range c.World.Families {
+		if !family.Hybrid() || family.Logical {
+			continue
+		}
+		var boundaries []peer.Boundary
+		for _, step := range []func(*world.Table) world.Step{c.World.PushLater, c.World.LoadRecent} {
+			c.apply(step(family.Tables[0]))
+			c.checkBoundary(family.Tables[0])
+			boundaries = append(boundaries, must[peer.Boundary](c)(c.Pinot.Boundary(family.Name)))
+		}
+		c.tally.count(others, "time boundary that waits for a load", boundaries[0] != boundaries[1])
+	}
+}
+
 func (c *checker) checkPartitionInfo(table *world.Table) {
 	theirs := must[*peer.PartitionInfo](c)(c.Pinot.PartitionInfo(table.Name()))
 	var response api.PartitionsResponse

@@ -141,7 +141,7 @@ func (c *checker) compareLosses(table *world.Table, verdict routing.StopVerdict,
 	}
 	got, problem := entryOf(verdict.Losses, table)
 	harm = len(got) > 0 || problem != ""
-	c.tally.count(stopping, "no replica group left", problem != "" && after.lacksReplicaGroup())
+	c.tally.count(stopping, noGroupLeft, problem != "" && after.lacksReplicaGroup())
 	switch {
 	case !slices.Equal(got, want):
 		return harm, fmt.Errorf("the segments that Pinot loses are %v, not %v", want, got)

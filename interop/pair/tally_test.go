@@ -34,6 +34,9 @@ const (
 	proven     = "Of those, routes in which brute force shows that Pinot loses rows, and no other defect applies"
 )
 
+// noGroupLeft is too rare for a short run.
+const noGroupLeft = "no replica group left"
+
 func newTally() *tally {
 	t := &tally{counts: map[string]map[string]int{}}
 	expect := func(heading string, features ...string) {
@@ -53,8 +56,8 @@ func newTally() *tally {
 	}
 	expect(situations, "every pick compared exactly", "an unavailable segment", "an optional segment",
 		"a new segment left out", "a pauseless commit under way", "a lineage entry", "a disabled table", "a failure on both sides")
-	expect(others, "time boundary", "partition info", "candidates over a cycle of request ids")
-	expect(stopping, "safe", "unsafe", "an old segment lost", "a new segment lost", "no replica group left",
+	expect(others, "time boundary", "time boundary that waits for a load", "partition info", "candidates over a cycle of request ids")
+	expect(stopping, "safe", "unsafe", "an old segment lost", "a new segment lost", noGroupLeft,
 		"a table with unavailable segments", "a table with none")
 	expect(steps, world.StepNames()...)
 	for _, d := range world.Defects() {
@@ -141,7 +144,7 @@ func (t *tally) report(tb testing.TB, long bool) {
 		for _, feature := range slices.Sorted(maps.Keys(t.counts[heading])) {
 			n := t.counts[heading][feature]
 			fmt.Fprintf(&b, "%8d  %s\n", n, feature)
-			if n == 0 && (long || heading != proven && heading != steps) {
+			if n == 0 && (long || heading != proven && heading != steps && feature != noGroupLeft) {
 				tb.Errorf("%s: none for %q", heading, feature)
 			}
 		}

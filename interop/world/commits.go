@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"pinot-router/internal/synth"
 )
@@ -64,6 +65,26 @@ func (w *World) endPauseless(t *Table) (Step, bool) {
 	}
 	t.seal(s)
 	return t.refreshed(s)
+}
+
+// PushLater uploads a segment that is later than all others, and that no server has loaded. Random uploads are seldom both.
+func (w *World) PushLater(t *Table) Step {
+	s := w.newSegment(t, true)
+	rows := w.rows(t, nil, false)[:1]
+	rows[0].Time = t.Family.Format.value(time.Unix(firstSecond, 0).Add(2 * span))
+	w.record(t, &s, nil, rows)
+	s.External = synth.Replicas{}
+	t.Segments = append(t.Segments, s)
+	step, _ := t.assigned(s.Record(t.Name()))
+	step.Name = "a later day is pushed"
+	return step
+}
+
+// LoadRecent has the servers load every segment that has come lately.
+func (w *World) LoadRecent(t *Table) Step {
+	step, _ := w.loadRecent(t)
+	step.Name = "load"
+	return step
 }
 
 // startReplacement merges the rows of up to three segments into a new one.

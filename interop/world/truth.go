@@ -96,6 +96,14 @@ func (t *Table) timesIn(segment string, turns []Value) []Value {
 		least.Number -= least.Number % perMilli
 		greatest.Number += perMilli - 1 - greatest.Number%perMilli
 	}
+	if format.defect == EpochSize { // The record does not say whether its times leave out the size.
+		size := int64(format.step / unitLengths[format.unit])
+		return append(within(least, greatest, turns), within(Value{Number: least.Number / size}, Value{Number: greatest.Number/size + 1}, turns)...)
+	}
+	return within(least, greatest, turns)
+}
+
+func within(least, greatest Value, turns []Value) []Value {
 	times := []Value{least, greatest}
 	for _, v := range turns {
 		if v.Text != "" {
