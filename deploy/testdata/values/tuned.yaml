@@ -21,7 +21,8 @@ extraVolumeMounts: [{name: scratch, mountPath: /scratch}]
 priorityClassName: important
 nodeSelector: {pool: routers}
 tolerations: [{key: routers, operator: Exists}]
-topologySpreadConstraints: [{maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: ScheduleAnyway}]
+topologySpreadConstraints:
+  - {maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: ScheduleAnyway, labelSelector: {matchLabels: {component: router}}}
 affinity:
   nodeAffinity:
     requiredDuringSchedulingIgnoredDuringExecution:
