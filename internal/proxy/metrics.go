@@ -54,7 +54,6 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 }
 
 func (m *metrics) observe(f *flight, took time.Duration) {
-	m.inFlight.WithLabelValues(f.broker.ID).Dec()
 	if f.status == 0 {
 		return
 	}

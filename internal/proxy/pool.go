@@ -115,6 +115,7 @@ func (p *pool) finish(f *flight) {
 	defer p.mu.Unlock()
 	l := p.loads[f.broker.ID]
 	delete(l.flights, f)
+	p.metrics.inFlight.WithLabelValues(f.broker.ID).Dec()
 	switch {
 	case f.failed && !now.Before(l.retryAt): // requests that fail together count once
 		l.backOff = min(max(2*l.backOff, minBackOff), maxBackOff)

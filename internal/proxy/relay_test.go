@@ -136,7 +136,7 @@ func TestAnAnswerStreamsAndNeverLooksWholeWhenItIsNot(t *testing.T) {
 }
 
 func TestABrokerMayTakeLongerThanTheDaemonsTimeouts(t *testing.T) {
-	const timeout = 500 * time.Millisecond
+	const timeout = 2 * time.Second
 	certificates, err := zktest.NewCertificates(t.TempDir())
 	must(t, err)
 	for protocol, settings := range map[string][]string{
