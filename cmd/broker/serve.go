@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
@@ -71,7 +72,7 @@ func daemonOptions(cmd *cobra.Command) (opts daemon.Options, stop func(), err er
 		log.Logger.Warn("doubtful config", zap.String("warning", warning))
 	}
 	// Go follows a container's CPU limit by itself, but not its memory limit. GOMEMLIMIT wins over this.
-	if limit, err := memlimit.Set(); err == nil && limit > 0 {
+	if limit, err := memlimit.Set(); err == nil && limit > 0 && limit < math.MaxInt64 {
 		log.Logger.Info("keeping the heap within the memory limit", zap.Int64("bytes", limit))
 	}
 	reload := make(chan os.Signal, 1)

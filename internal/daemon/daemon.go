@@ -39,7 +39,6 @@ type Options struct {
 type Daemon struct {
 	opts     Options
 	log      *zap.Logger
-	registry *prometheus.Registry
 	chain    *serde.Chain
 	follower *follow.Follower
 	journal  *history.Journal // nil if none is kept
@@ -56,7 +55,7 @@ func New(opts Options) (*Daemon, error) {
 		opts.Log = Log{zap.NewNop(), zap.NewAtomicLevel()}
 	}
 	cfg, registry := opts.Settings.Config(), newRegistry(opts.Version)
-	d := &Daemon{opts: opts, log: opts.Log.Logger, registry: registry}
+	d := &Daemon{opts: opts, log: opts.Log.Logger}
 	d.chain = serde.NewChain(serde.Options{Limits: serdeLimits(cfg), Logger: d.log, Registerer: registry})
 	d.chain.SetCompact(cfg.Routing.CompactReader)
 	d.follower = follow.New(opts.Origin.Source, follow.Options{
@@ -110,9 +109,6 @@ func newRegistry(version string) *prometheus.Registry {
 
 // Handler serves the daemon's routes.
 func (d *Daemon) Handler() *api.Server { return d.api }
-
-// Registry holds the daemon's metrics.
-func (d *Daemon) Registry() *prometheus.Registry { return d.registry }
 
 // Follower is the part that reads the cluster.
 func (d *Daemon) Follower() *follow.Follower { return d.follower }

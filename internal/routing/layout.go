@@ -55,6 +55,7 @@ func (s *Snapshot) Layout(servers *Servers, touched *Touched, times *Range, rows
 		}
 	}
 	var held []int32
+	var row *LayoutRow
 	for _, id := range ids {
 		isTouched, isDown := touched != nil && touched.ids.has(id), down[s.classOf.At(int(id))]
 		if isTouched {
@@ -72,10 +73,11 @@ func (s *Snapshot) Layout(servers *Servers, touched *Touched, times *Range, rows
 			held = append(held, -1)
 		}
 		for i, p := range held {
-			if i > 0 && rowOf[p] == rowOf[held[i-1]] {
+			if row == nil || p < row.FirstPartition || p > row.LastPartition { // neighbours mostly share a row
+				row = &l.Rows[rowOf[p]]
+			} else if i > 0 {
 				continue
 			}
-			row := &l.Rows[rowOf[p]]
 			if l.mark(&row.Segments, first, last); isTouched {
 				l.mark(&row.Touched, first, last)
 			}
@@ -98,6 +100,7 @@ func (s *Snapshot) Layout(servers *Servers, touched *Touched, times *Range, rows
 func (s *Snapshot) extent(ids []assignment.ID) (*Range, []int32) {
 	times, partitions := Range{math.MaxInt64, math.MinInt64}, map[int32]bool{}
 	var held []int32
+	last := int32(-2)
 	for _, id := range ids {
 		facts, _ := s.index.Facts(id)
 		if facts.Times == cluster.TimesKnown {
@@ -107,7 +110,9 @@ func (s *Snapshot) extent(ids []assignment.ID) (*Range, []int32) {
 			held = append(held, -1)
 		}
 		for _, p := range held {
-			partitions[p] = true
+			if p != last {
+				partitions[p], last = true, p
+			}
 		}
 	}
 	if times.From > times.To {
