@@ -14,7 +14,7 @@ import (
 // BenchmarkReplicaCost measures what one daemon with default settings costs ZooKeeper, in requests and in bytes both
 // ways, and its live heap. These are counts, so each is measured once.
 func BenchmarkReplicaCost(b *testing.B) {
-	server := zktest.Start(b, zktest.Heap(1536), zktest.FullSpeed())
+	server := zktest.Start(b, zktest.Heap(3072), zktest.FullSpeed(), zktest.Config("commitLogCount", "20"))
 	b.Run("idle", func(b *testing.B) {
 		proxy := zktest.StartProxy(b, server.Addr())
 		noError(b, synth.NewReference(synth.ReferenceOptions{Segments: 1000}).Write(server.Cluster(b, "idle")))
