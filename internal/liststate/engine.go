@@ -31,7 +31,7 @@ const (
 )
 
 func pebbleOptions(fs vfs.FS, log pebbleLogger) *pebble.Options {
-	return &pebble.Options{
+	opts := &pebble.Options{
 		FS: fs,
 		// Part of format 1: raising it changes what older versions can open. It is the
 		// first that tells a damaged log from one cut short by a crash.
@@ -43,6 +43,20 @@ func pebbleOptions(fs vfs.FS, log pebbleLogger) *pebble.Options {
 		MaxOpenFiles:          256,
 		Logger:                log,
 	}
+	opts.Experimental.SpanPolicyFunc = splitByFamily
+	return opts
+}
+
+// splitByFamily keeps headers, elements and the index in tables of their own. Each write
+// touches all three, so one table for it would overlap every older element and index
+// entry, and compactions would rewrite those again and again.
+func splitByFamily(start []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	for _, end := range [][]byte{{elementFamily}, {indexFamily}} {
+		if bytes.Compare(start, end) < 0 {
+			return pebble.SpanPolicy{}, end, nil
+		}
+	}
+	return pebble.SpanPolicy{}, nil, nil
 }
 
 func (s *Store) openEngine(mode openMode) (*engine, error) {

@@ -124,8 +124,9 @@ func readElement(position, stored []byte) (Element, error) {
 		return Element{}, malformed("element")
 	}
 	tags := stored[size:]
-	value, ok := tags, true
+	value := tags
 	for ; count > 0; count-- {
+		var ok bool
 		if _, value, ok = cutText(value); !ok {
 			return Element{}, malformed("element")
 		}
