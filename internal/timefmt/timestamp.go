@@ -59,11 +59,15 @@ func parseJDBC(text string) (int64, bool) {
 // then perhaps an offset. As in java.time, February 30 is the month's last day,
 // and 24:00 the next day's start.
 func (r *reader) isoTimestamp() (int64, bool) {
-	year, ok := r.exactly(4, 9999)
 	take := func(separator string) (found bool) {
 		r.rest, found = strings.CutPrefix(r.rest, separator)
 		return found
 	}
+	width := 4
+	if take("+") { // A year of more digits needs its sign.
+		width = max(5, countDigits(r.rest, 8))
+	}
+	year, ok := r.exactly(width, 99_999_999)
 	next := func(separator string, limit int) (v int64) {
 		if ok = ok && take(separator); ok {
 			var n int
