@@ -40,6 +40,7 @@ linters:
             - "**/internal/zkwatch/**"
             - "**/internal/liststate/**"
             - "**/internal/config/**"
+            - "**/internal/web/**"
             - "!$test"
           deny:
             - pkg: pinot-router/internal
@@ -114,7 +115,6 @@ linters:
             - pinot-router/internal/partition
             - pinot-router/internal/pruner
             - pinot-router/internal/query
-            - pinot-router/internal/serde
             - pinot-router/internal/timefmt
           deny:
             - pkg: pinot-router/internal
@@ -132,19 +132,100 @@ linters:
               desc: the core only computes; its callers own disk and network
             - pkg: net/http
               desc: the core only computes; its callers own disk and network
-        below-http:
+        follow:
           files:
             - "**/internal/follow/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/cluster
+            - pinot-router/internal/routing
+            - pinot-router/internal/serde
+            - pinot-router/internal/zkwatch
+          deny:
+            - pkg: pinot-router/internal
+              desc: it reads the cluster into routing, and knows nothing of who uses that
+        history:
+          files:
             - "**/internal/history/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/cluster
+            - pinot-router/internal/liststate
+            - pinot-router/internal/routing
+          deny:
+            - pkg: pinot-router/internal
+              desc: the journal only compares snapshots
+        taskqueue:
+          files:
             - "**/internal/taskqueue/**"
             - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/serde
+            - pinot-router/internal/zkwatch
           deny:
-            - pkg: pinot-router/internal/api
-              desc: state is kept without knowledge of how it is served
+            - pkg: pinot-router/internal
+              desc: the one package that may write stands apart from routing
+        readers:
+          files:
+            - "**/internal/proxy/**"
+            - "**/internal/compare/**"
+            - "**/internal/gauges/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/auth
+            - pinot-router/internal/cluster
+            - pinot-router/internal/query
+            - pinot-router/internal/routing
+          deny:
+            - pkg: pinot-router/internal
+              desc: these read what routing has published
+        capture:
+          files:
+            - "**/internal/capture/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/assignment
+            - pinot-router/internal/cluster
+            - pinot-router/internal/config
+            - pinot-router/internal/serde
+            - pinot-router/internal/taskqueue
+            - pinot-router/internal/zkwatch
+          deny:
+            - pkg: pinot-router/internal
+              desc: a snapshot holds znodes, and nothing derived from them
+        generators:
+          files:
+            - "**/internal/synth/**"
+            - "**/internal/demo/**"
+            - "!$test"
+          list-mode: lax
+          allow:
+            - pinot-router/internal/partition
+            - pinot-router/internal/serde
+            - pinot-router/internal/synth
+            - pinot-router/internal/zkwatch
+          deny:
+            - pkg: pinot-router/internal
+              desc: generated clusters must not depend on the code that they test
+        api:
+          files:
+            - "**/internal/api/**"
+            - "!$test"
+          deny:
             - pkg: pinot-router/internal/daemon
-              desc: state is kept without knowledge of how it is served
-            - pkg: pinot-router/internal/proxy
-              desc: state is kept without knowledge of how it is served
+              desc: the daemon hands the routes what they serve
+            - pkg: pinot-router/internal/follow
+              desc: the daemon hands the routes what they serve
+            - pkg: pinot-router/internal/zkwatch
+              desc: the daemon hands the routes what they serve
         viper:
           files:
             - $all
@@ -180,6 +261,10 @@ linters:
           deny:
             - pkg: pinot-router/internal/zktest
               desc: zktest starts servers and writes to them, so it stays out of the binary
+            - pkg: pinot-router/internal/daemon/daemontest
+              desc: it is for tests alone
+            - pkg: pinot-router/internal/pruner/prunertest
+              desc: it is for tests alone
 
 formatters:
   enable: [gofmt]

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,16 +59,10 @@ func (r *remote) connect(ctx context.Context) (*client, error) {
 	if r.snapshot != "" {
 		return snapshotClient(ctx, r.snapshot)
 	}
-	c, err := newClient(r.url, r.tls, r.timeout)
-	if err != nil || r.tokenFile == "" {
-		return c, err
-	}
-	token, err := os.ReadFile(r.tokenFile)
-	c.header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
-	return c, err
+	return newClient(r.url, r.tokenFile, r.tls, r.timeout)
 }
 
-func newClient(address string, files config.ClientTLS, timeout time.Duration) (*client, error) {
+func newClient(address, tokenFile string, files config.ClientTLS, timeout time.Duration) (*client, error) {
 	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
@@ -79,7 +74,15 @@ func newClient(address string, files config.ClientTLS, timeout time.Duration) (*
 	if transport.TLSClientConfig, err = auth.ClientTLS(files, zap.NewNop()); err != nil {
 		return nil, err
 	}
-	return &client{&http.Client{Transport: transport, Timeout: timeout}, base, http.Header{}, transport.CloseIdleConnections}, nil
+	header := http.Header{}
+	if tokenFile != "" {
+		token, err := os.ReadFile(tokenFile)
+		if err != nil {
+			return nil, err
+		}
+		header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
+	}
+	return &client{&http.Client{Transport: transport, Timeout: timeout}, base, header, transport.CloseIdleConnections}, nil
 }
 
 func snapshotClient(ctx context.Context, file string) (*client, error) {
@@ -87,7 +90,10 @@ func snapshotClient(ctx context.Context, file string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.Load(config.Sources{})
+	// The snapshot holds the cluster's settings. Of a daemon's own, these change answers; others would lock its routes.
+	settings, err := config.Load(config.Sources{Environ: slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return !strings.HasPrefix(entry, "PINOT_TIMEZONE=") && !strings.HasPrefix(entry, "PINOT_ROUTER_ZK_ZNODESIZELIMIT=")
+	})})
 	if err != nil {
 		return nil, err
 	}

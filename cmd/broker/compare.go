@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,16 +119,9 @@ func (c *comparer) connectBroker() (*client, error) {
 	case c.wait < 0:
 		return nil, errors.New("--wait must not be negative")
 	}
-	broker, err := newClient(c.with, c.withTLS, c.timeout)
+	broker, err := newClient(c.with, c.withTokenFile, c.withTLS, c.timeout)
 	if err != nil {
 		return nil, fmt.Errorf("--with: %w", err)
-	}
-	if c.withTokenFile != "" {
-		token, err := os.ReadFile(c.withTokenFile)
-		if err != nil {
-			return nil, err
-		}
-		broker.header.Set("Authorization", "Bearer "+strings.TrimSpace(string(token)))
 	}
 	return broker, nil
 }

@@ -88,7 +88,7 @@ func showDemo(ctx context.Context, out io.Writer, url string, d *daemon.Daemon, 
 	if d.Follower().Settle(ctx) != nil {
 		return nil // interrupted
 	}
-	fmt.Fprintf(out, "\nThe demo cluster is served at %s and keeps changing. Ctrl-C ends it. Try:\n", url)
+	fmt.Fprintf(out, "\nThe demo cluster keeps changing, and Ctrl-C ends it. Open %s in a browser, or try:\n", url)
 	for _, example := range demo.Examples() {
 		var body strings.Builder
 		encoder := json.NewEncoder(&body)

@@ -61,15 +61,11 @@ func newHistoryPrinter(out io.Writer, table string) *historyPrinter {
 	return &historyPrinter{out: out, withTable: typ == ""}
 }
 
-func eventTime(epochMs int64) string {
-	return time.UnixMilli(epochMs).UTC().Format("2006-01-02T15:04:05.000Z")
-}
-
 func (p *historyPrinter) report(report historyReport, times url.Values) error {
 	var before, after page
 	sinceMs, _ := strconv.ParseInt(times.Get("since"), 10, 64) // none is 0
 	if sinceMs > 0 && sinceMs < report.RetainedSinceMs {
-		before.line("History before %s is not kept.", eventTime(report.RetainedSinceMs))
+		before.line("History before %s is not kept.", utc(report.RetainedSinceMs))
 	}
 	switch {
 	case len(report.Events) == 0:
@@ -98,7 +94,7 @@ func (p *historyPrinter) events(events []history.Event) error {
 			segments += len(events[0].Segments)
 		}
 		names := cmp.Or(someOf(e.Segments[:min(1, segments)], segments), "-")
-		rows = append(rows, [...]string{eventTime(e.TimeMs), printable(e.Table), printable(names), printable(e.Summary)})
+		rows = append(rows, [...]string{utc(e.TimeMs), printable(e.Table), printable(names), printable(e.Summary)})
 	}
 	for _, row := range rows {
 		for i := range p.widths {
@@ -130,7 +126,7 @@ func (p *historyPrinter) outages(outages []history.Outage, before, after string)
 	for _, o := range outages {
 		end, lasted := "ongoing", "-"
 		if o.EndMs != 0 {
-			end, lasted = eventTime(o.EndMs), lengthOf(o)
+			end, lasted = utc(o.EndMs), lengthOf(o)
 		}
 		if o.Approximate {
 			lasted += "*"
@@ -139,7 +135,7 @@ func (p *historyPrinter) outages(outages []history.Outage, before, after string)
 		if len(o.Servers) > 3 {
 			servers += fmt.Sprintf(" and %d more", len(o.Servers)-3)
 		}
-		rows = append(rows, []string{eventTime(o.StartMs), o.Table, end, lasted, strconv.Itoa(o.Segments), causesOf(o), servers})
+		rows = append(rows, []string{utc(o.StartMs), o.Table, end, lasted, strconv.Itoa(o.Segments), causesOf(o), servers})
 	}
 	for i := 0; i < len(rows) && !p.withTable; i++ {
 		rows[i] = slices.Delete(rows[i], 1, 2)

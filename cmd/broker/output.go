@@ -81,7 +81,7 @@ func (p *page) freshness(f routing.Freshness) {
 }
 
 func utc(epochMs int64) string {
-	return time.UnixMilli(epochMs).UTC().Format("2006-01-02T15:04:05.999Z")
+	return time.UnixMilli(epochMs).UTC().Format("2006-01-02T15:04:05.000Z")
 }
 
 // counted puts a number before a noun.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
@@ -199,7 +198,7 @@ func printTaskQueues(out io.Writer, report *taskqueue.Report) error {
 	}
 	note := func(kind, text string) { fmt.Fprintf(out, "%s: %s\n", kind, printable(text)) }
 	if report.Stale {
-		note("stale", "last read at "+timeText(report.CheckedAtMs)+": "+report.Error)
+		note("stale", "last read at "+utc(report.CheckedAtMs)+": "+report.Error)
 	}
 	if w := report.Writer; w.Detail != "" {
 		note("writer", string(w.Role)+": "+w.Detail)
@@ -234,7 +233,7 @@ func printTrim(out io.Writer, report *taskqueue.Report, applied bool) error {
 	table, changes, capped := newColumns(out), 0, false
 	for _, q := range report.Queues {
 		for _, d := range q.Deletions {
-			table.row(verb(d.Done, "delete", "deleted"), d.Job, string(d.State), timeText(d.EndTimeMs), string(d.Reason))
+			table.row(verb(d.Done, "delete", "deleted"), d.Job, string(d.State), utc(d.EndTimeMs), string(d.Reason))
 			changes++
 		}
 		if c := q.CapacityChange; c != nil && c.Refused == "" {
@@ -269,5 +268,3 @@ func capacityText(capacity int64) string {
 	}
 	return strconv.FormatInt(capacity, 10)
 }
-
-func timeText(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339) }

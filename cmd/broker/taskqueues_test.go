@@ -120,7 +120,7 @@ func TestTaskQueuesAreWrittenToOnlyWhenAllowed(t *testing.T) {
 	}
 
 	watchTaskQueues(t, `"role": "watching".*3 jobs, above the warning threshold of 2`, cluster()...)
-	expectTaskQueues(t, `^would delete +TaskQueue_T_Task_T_a +COMPLETED +1970-01-01T00:00:01Z +maxSize\n\n.*Pass --apply`, cluster("trim")...)
+	expectTaskQueues(t, `^would delete +TaskQueue_T_Task_T_a +COMPLETED +1970-01-01T00:00:01.000Z +maxSize\n\n.*Pass --apply`, cluster("trim")...)
 	if proxy.Writes() != 0 {
 		t.Fatalf("the default daemon and a plan sent these requests: %v", proxy.Requests())
 	}

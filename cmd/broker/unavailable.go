@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/url"
 	"strconv"
@@ -17,7 +18,7 @@ func newUnavailableCommand() *cobra.Command {
 		Use:   "unavailable [TABLE]",
 		Short: "List the segments that no server can serve, by cause",
 		Long: "List the segments behind Pinot's error 305, by table and cause.\n" +
-			"The exit code is 1 if there are any, and 2 if there are none but some table cannot be judged.",
+			"The exit code is 1 if there are any, and 2 if there are none but some table is stale or cannot be judged.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: from.completeTables,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -32,6 +33,9 @@ func newUnavailableCommand() *cobra.Command {
 			}
 			if len(report.Tables) == 0 && len(report.Unknown) > 0 {
 				return fmt.Errorf("%s cannot be judged", counted(len(report.Unknown), "table"))
+			}
+			if len(report.Tables) == 0 && report.Stale {
+				return errors.New("the state is stale, so segments may have become unavailable since")
 			}
 			return noIf(len(report.Tables) > 0)
 		},

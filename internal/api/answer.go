@@ -29,7 +29,7 @@ func (s *Server) writeRoutes(w http.ResponseWriter, r *request, routes []routing
 		size, pruned, unavailable = size+routes[i].Size(), pruned+routes[i].Pruned, unavailable+routes[i].Unavailable.Len()
 	}
 	if size >= s.opts.Config().Limits.LargeAnswerSize {
-		release, err := s.admitLarge()
+		release, err := s.large.take()
 		if err != nil {
 			return err
 		}
@@ -47,20 +47,28 @@ func (s *Server) writeRoutes(w http.ResponseWriter, r *request, routes []routing
 	return nil
 }
 
-// admitLarge takes one of the places for answers whose cost grows with a table, or refuses at once.
-func (s *Server) admitLarge() (release func(), err error) {
+// places bound the requests of one kind that are under way.
+type places struct {
+	taken chan struct{}
+	what  string
+}
+
+func newPlaces(n int, what string) places { return places{make(chan struct{}, n), what} }
+
+// take refuses at once if there is none.
+func (p places) take() (release func(), err error) {
 	select {
-	case s.large <- struct{}{}:
-		return func() { <-s.large }, nil
+	case p.taken <- struct{}{}:
+		return func() { <-p.taken }, nil
 	default:
-		return nil, statusf(http.StatusTooManyRequests,
-			"%d large answers are under way already (pinot.router.limits.largeAnswers); try again", cap(s.large))
+		return nil, statusf(http.StatusTooManyRequests, "%d %s; try again", cap(p.taken), p.what)
 	}
 }
 
-// walking computes a small answer that takes a step for each segment of a table, in the place of a large one.
+// walking computes a small answer that takes a step for each segment of a table. It has places of its own, which slow
+// readers of large answers cannot hold.
 func walking[T any](s *Server, compute func() T) (answer T, err error) {
-	release, err := s.admitLarge()
+	release, err := s.walks.take()
 	if err != nil {
 		return answer, err
 	}

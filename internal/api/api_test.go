@@ -214,3 +214,53 @@ func TestAQueryLightsUpItsCellsAndListsItsSegments(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestRightsGoByPhysicalTables(t *testing.T) {
+	const token = "a-token-of-enough-length"
+	for rights, statuses := range map[string]map[string]int{
+		"excludeTables=u":  {"t": 200, "u": 403, "all": 403},
+		"tables=t,u":       {"t": 200, "u": 200, "all": 200},
+		"tables=all":       {"t": 403, "all": 403},
+		"tables=t_OFFLINE": {"t_OFFLINE": 200, "t_REALTIME": 403, "t": 403, "U": 403, "NONESUCH": 403},
+	} {
+		d, tree := serve(t, []synth.Table{table("t_OFFLINE", 1), table("t_REALTIME", 1), table("u_OFFLINE", 1)},
+			"pinot.router.auth.tokens=x", "pinot.router.auth.tokens.x.token="+token, "pinot.router.auth.tokens.x."+rights)
+		must(t, synth.Put(tree, synth.LogicalTable{Name: "all", Tables: []string{"t_OFFLINE", "u_OFFLINE"}}))
+		d.Settle()
+		as := []string{"Authorization", "Bearer " + token}
+		for name, want := range statuses {
+			answers := []daemontest.Response{d.Route(`SELECT * FROM "`+name+`"`, as...), d.Get("/v1/tables?table="+name, as...)}
+			if name != "all" {
+				answers = append(answers, d.Get("/debug/routingTable/"+name, as...))
+			}
+			for _, r := range answers {
+				// A refusal in the cluster's spelling would tell that the table exists.
+				if r.Status != want || want == 403 && !bytes.Contains(r.Body, []byte("table "+name+`"`)) {
+					t.Errorf("%s, %s: %d %.200s, want %d", rights, name, r.Status, r.Body, want)
+				}
+			}
+		}
+		if listed := daemontest.Decode[api.TablesResponse](t, d.Get("/v1/tables", as...)).LogicalTables; (len(listed) == 1) != (statuses["all"] == 200) {
+			t.Errorf("%s: the logical tables are %v", rights, listed)
+		}
+	}
+}
+
+func TestAnUnreadableRecordNeitherMovesNorRemovesTheTimeBoundary(t *testing.T) {
+	const day = 86_400_000
+	offline := table("t_OFFLINE", 1)
+	offline.Segments[0].End = 3 * day
+	d, tree := serve(t, []synth.Table{offline, table("t_REALTIME", 1)})
+	must(t, tree.Set(synth.SegmentPath("t_OFFLINE", "s0000"), []byte("{")))
+	d.Settle()
+	if got := daemontest.Decode[routing.TimeBoundary](t, d.Get("/debug/timeBoundary/t")); got.Value != fmt.Sprint(2*day) {
+		t.Errorf("the boundary is %q", got.Value)
+	}
+	restarted := daemontest.Start(t, daemon.FromTree(tree, "c"))
+	restarted.Settle()
+	for _, r := range []daemontest.Response{restarted.Get("/debug/timeBoundary/t"), restarted.Route("SELECT * FROM t")} {
+		if r.Status != http.StatusInternalServerError || !bytes.Contains(r.Body, []byte("1 of its segments are unreadable")) {
+			t.Errorf("with no record ever read: %d %s", r.Status, r.Body)
+		}
+	}
+}

@@ -65,7 +65,7 @@ func readableTables(b routing.Broker, access routing.Access) []string {
 
 // choices gives broker compare the daemon's side. That command asks the broker itself, as its address may be any.
 func (s *Server) choices(w http.ResponseWriter, r *request) error {
-	release, err := s.admitLarge()
+	release, err := s.large.take()
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (s *Server) choices(w http.ResponseWriter, r *request) error {
 
 const (
 	maxCompareWait = time.Minute
-	maxCompareTime = 10 * time.Minute // so that a broker that hangs cannot keep the place of a large answer
+	maxCompareTime = 10 * time.Minute // so that a broker that hangs cannot keep its place
 )
 
 // compare checks one of the cluster's own brokers, with the caller's credentials.
@@ -111,7 +111,7 @@ func (s *Server) compare(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return withStatus(http.StatusNotFound, err)
 	}
-	release, err := s.admitLarge()
+	release, err := s.comparisons.take()
 	if err != nil {
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"pinot-router/internal/proxy"
 )
 
-// forwardRoutes lists the routes that concern Pinot's own brokers.
+// forwardRoutes lists what is passed on to Pinot's brokers.
 func (s *Server) forwardRoutes() []route {
-	routes := s.compareRoutes()
+	var routes []route
 	for pattern, handle := range proxy.Routes() {
 		routes = append(routes, route{pattern, s.forward(handle), perTable})
 	}

@@ -30,7 +30,7 @@ type Partition struct {
 }
 
 func (s *Server) partitions(w http.ResponseWriter, r *request) error {
-	release, err := s.admitLarge() // it walks the whole table
+	release, err := s.large.take() // it walks the whole table
 	if err != nil {
 		return err
 	}

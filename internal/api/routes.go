@@ -39,7 +39,7 @@ func (s *Server) routes() []route {
 
 		{"/", s.unknownRoute, perTable},
 	}
-	routes = slices.Concat(routes, s.historyRoutes(), s.forwardRoutes(), s.pageRoutes())
+	routes = slices.Concat(routes, s.historyRoutes(), s.compareRoutes(), s.forwardRoutes(), s.pageRoutes())
 	if s.opts.Config().HTTP.Pprof {
 		routes = append(routes,
 			route{"GET /debug/pprof/", plain(http.HandlerFunc(pprof.Index)), wholeCluster},

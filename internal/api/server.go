@@ -1,6 +1,6 @@
 // Package api serves the daemon's HTTP routes: Pinot's debug routes, the /v1 routes, the probes and the metrics.
 //
-// routes.go lists every route with who may call it. A handler returns an error instead of writing one, and errors.go
+// routes.go gathers every route, with who may call it. A handler returns an error instead of writing one, and errors.go
 // turns that into a status. A Server is safe for concurrent use.
 package api
 
@@ -55,9 +55,9 @@ type Server struct {
 	guard   *auth.Guard
 	metrics *metrics
 
-	large     chan struct{} // one for each large answer being written
-	draining  atomic.Bool
-	capturing atomic.Bool
+	large, walks, comparisons, captures places
+
+	draining atomic.Bool
 	// Like Pinot, the debug routes and real queries count their requests apart.
 	debugRequests, queryRequests atomic.Int64
 }
@@ -82,11 +82,14 @@ func New(opts Options) *Server {
 	}
 	cfg := opts.Config()
 	s := &Server{
-		opts:    opts,
-		mux:     http.NewServeMux(),
-		guard:   auth.NewGuard(cfg.Access, cfg.HTTP.TLS),
-		metrics: newMetrics(opts.Registry),
-		large:   make(chan struct{}, cfg.Limits.LargeAnswers),
+		opts:        opts,
+		mux:         http.NewServeMux(),
+		guard:       auth.NewGuard(cfg.Access, cfg.HTTP.TLS),
+		metrics:     newMetrics(opts.Registry),
+		large:       newPlaces(cfg.Limits.LargeAnswers, "large answers are under way already (pinot.router.limits.largeAnswers)"),
+		walks:       newPlaces(cfg.Limits.LargeAnswers, "answers that walk a table are being worked out already (pinot.router.limits.largeAnswers)"),
+		comparisons: newPlaces(4, "comparisons are under way already"),
+		captures:    newPlaces(1, "snapshot is being recorded already"),
 	}
 	for _, r := range s.routes() {
 		s.mux.Handle(r.pattern, s.serve(r))

@@ -13,12 +13,13 @@ func (s *Server) snapshot(w http.ResponseWriter, r *request) error {
 	if s.opts.Capture == nil {
 		return statusf(http.StatusNotFound, "this daemon records no snapshots")
 	}
-	if !s.capturing.CompareAndSwap(false, true) {
-		return statusf(http.StatusTooManyRequests, "a snapshot is being recorded already; try again")
+	release, err := s.captures.take()
+	if err != nil {
+		return err
 	}
-	defer s.capturing.Store(false)
+	defer release()
 	out := &download{w: w, patience: s.opts.Config().Limits.WriteTimeout}
-	err := s.opts.Capture(r.Context(), out)
+	err = s.opts.Capture(r.Context(), out)
 	if err != nil && out.begun {
 		s.opts.Logger.Warn("a snapshot failed midway", zap.Error(err))
 		panic(http.ErrAbortHandler) // the caller must not take a part for the whole

@@ -86,7 +86,7 @@ func (s *Server) tables(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if checksum {
-		release, err := s.admitLarge()
+		release, err := s.walks.take()
 		if err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func (s *Server) tables(w http.ResponseWriter, r *request) error {
 		answer.Tables = append(answer.Tables, summarize(view, t, t.Status(), checksum))
 	}
 	for _, l := range view.Catalog.LogicalTables() {
-		if p.Get("table") == "" && (r.access == nil || r.access(l.Name)) {
+		if p.Get("table") == "" && r.access.AllowsLogical(l) {
 			logical := LogicalTable{l.Name, []string{}, l.Stale.Freshness()}
 			if l.Config != nil {
 				logical.Members = append(logical.Members, l.Config.Members...)

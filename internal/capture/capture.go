@@ -76,7 +76,7 @@ func (r *recorder) cluster(progress func(done, total int)) error {
 			return err
 		}
 	}
-	if err := r.copy([]string{cluster.ExternalViewsDir + "/" + cluster.BrokerResource}, nil); err != nil {
+	if err := r.copy([]string{cluster.IdealStatesDir + "/" + cluster.BrokerResource, cluster.ExternalViewsDir + "/" + cluster.BrokerResource}, nil); err != nil {
 		return err
 	}
 	tables, err := r.directory(cluster.TableConfigsDir, tableConfig)
@@ -161,7 +161,12 @@ func (r *recorder) assignments(table string) (*assignment.Table, error) {
 			}
 			exists[i] = err == nil
 		}
-		if !nodes[0].Stat.Same(nodes[3].Stat) {
+		// A view that a rebalance has overtaken may have no server in common with the ideal state.
+		view, err := r.link.Stat(paths[1])
+		if err != nil && !errors.Is(err, zkwatch.ErrNoNode) {
+			return nil, fmt.Errorf("reading %s: %w", paths[1], err)
+		}
+		if !nodes[0].Stat.Same(nodes[3].Stat) || !view.Same(nodes[1].Stat) {
 			continue
 		}
 		for i, path := range paths[:3] {
@@ -178,5 +183,5 @@ func (r *recorder) assignments(table string) (*assignment.Table, error) {
 		}
 		return store.Current(), nil
 	}
-	return nil, fmt.Errorf("the lineage of table %s changed during each of %d readings; try again", table, tries)
+	return nil, fmt.Errorf("the lineage or the external view of table %s changed during each of %d readings; try again", table, tries)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -149,7 +150,20 @@ func TestAReplacementDuringTheReadingIsRecordedWhole(t *testing.T) {
 		t.Errorf("got %+v, want m routed and s hidden", got.TableRouting)
 	}
 	_, err = record(t, meddler{Source: tree, meddle: func() { must(t, synth.Put(tree, table.LineageRecord())) }}, time.Now)
-	if err == nil || !strings.Contains(err.Error(), "the lineage of table t_REALTIME changed") {
+	if err == nil || !strings.Contains(err.Error(), "of table t_REALTIME changed") {
 		t.Errorf("with a lineage that never rests: %v", err)
+	}
+}
+
+func TestARebalanceDuringTheReadingRecordsNoOutage(t *testing.T) {
+	tree, table := smallCluster(t, nil)
+	must(t, synth.Put(tree, synth.Server("b")))
+	table.Segments[0].Ideal = synth.Online("Server_b_8098")
+	must(t, synth.Put(tree, table.IdealState())) // as if the view had been read before this, and its own move
+	move := sync.OnceFunc(func() { must(t, synth.Put(tree, table.ExternalView())) })
+	copied, err := record(t, meddler{Source: tree, meddle: move}, time.Now)
+	must(t, err)
+	if got := tablesOf(t, copied, time.Now).Tables[0]; got.UnavailableSegments+got.NewSegments != 0 {
+		t.Errorf("got %+v", got.TableRouting)
 	}
 }

@@ -147,6 +147,15 @@ func (p *SegmentParser) Segment() Segment {
 func (n number) missing() bool { return !n.set || n.value == -1 }
 
 func parseNumber(text []byte) number {
+	const safeDigits = 18
+	var plain int64
+	digits := 0
+	for ; digits < min(len(text), safeDigits) && text[digits]-'0' <= 9; digits++ {
+		plain = 10*plain + int64(text[digits]-'0')
+	}
+	if digits > 0 && digits == len(text) {
+		return number{value: plain, set: true}
+	}
 	value, err := strconv.ParseInt(string(text), 10, 64)
 	if err != nil {
 		return number{set: true, bad: true}

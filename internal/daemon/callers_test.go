@@ -42,6 +42,7 @@ func guarded(t *testing.T, settings ...string) *daemontest.Daemon {
 		basicClass, principals+"=admin,ana", principals+".admin.password=s3cret-1", principals+".ana.password=s3cret-2", principals+".ana.tables=clicks",
 		"pinot.router.auth.tokens=spark", "pinot.router.auth.tokens.spark.token=s3cret-3", "pinot.router.auth.tokens.spark.excludeTables=payroll",
 	)...)
+	noError(t, d.Journal().Flush(t.Context())) // until the store is open, its routes answer 503 to all
 	return d
 }
 

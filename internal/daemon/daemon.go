@@ -89,9 +89,7 @@ func New(opts Options) (*Daemon, error) {
 	if served.Proxy, err = d.addProxy(registry); err != nil {
 		return nil, err
 	}
-	if d.journal, err = d.addHistory(registry); err != nil { // last, as only Run closes it
-		return nil, err
-	}
+	d.journal = d.addHistory(registry)
 	served.History = d.journal
 	d.api = api.New(served)
 	return d, nil

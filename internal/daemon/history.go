@@ -12,10 +12,10 @@ import (
 
 // addHistory adds the journal's service, or returns nil if there is no data directory. The store is opened by that
 // service, so neither its check nor its faults hold up routing.
-func (d *Daemon) addHistory(registerer prometheus.Registerer) (*history.Journal, error) {
+func (d *Daemon) addHistory(registerer prometheus.Registerer) *history.Journal {
 	cfg := d.opts.Settings.Config().History
-	if cfg.DataDir == "" {
-		return nil, nil
+	if cfg.DataDir == "" || d.opts.Origin.Recorded { // a snapshot's past must not enter the live cluster's journal
+		return nil
 	}
 	journal := history.New(history.Options{
 		Dir:        filepath.Join(cfg.DataDir, "history"),
@@ -31,7 +31,7 @@ func (d *Daemon) addHistory(registerer prometheus.Registerer) (*history.Journal,
 		journal.Run(ctx)
 		return nil
 	})
-	return journal, nil
+	return journal
 }
 
 // Journal is the part that keeps history, or nil if none is kept.

@@ -15,6 +15,8 @@ type Origin struct {
 	Source  zkwatch.Source
 	Cluster string
 	Now     func() time.Time
+	// Recorded is set for a snapshot file.
+	Recorded bool
 	// ZooKeeper is the Source if that is a real ensemble, and nil for a snapshot file or a generated cluster.
 	ZooKeeper *zkwatch.ZooKeeper
 }
@@ -51,7 +53,7 @@ func FromSnapshot(file string) (Origin, error) {
 	if err != nil {
 		return Origin{}, err
 	}
-	return Origin{Source: tree, Cluster: header.Cluster, Now: func() time.Time { return time.UnixMilli(header.TakenAt) }}, nil
+	return Origin{Source: tree, Cluster: header.Cluster, Recorded: true, Now: func() time.Time { return time.UnixMilli(header.TakenAt) }}, nil
 }
 
 // FromTree is a cluster in memory that may keep changing.

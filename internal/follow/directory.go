@@ -3,6 +3,7 @@ package follow
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 
 	"pinot-router/internal/serde"
@@ -15,8 +16,10 @@ type directory[T any] struct {
 	// parse reads a child. If it is nil, children are listed and never read.
 	parse func(name string, r *serde.Record) (T, error)
 	// only, if set, names the one child that matters, and nothing is listed.
-	only     string
-	children map[string]*record[T]
+	only string
+	// ephemeral children are never restored with the cluster, so no grace period keeps them.
+	ephemeral bool
+	children  map[string]*record[T]
 }
 
 // pass is one reading of the cluster-wide records.
@@ -31,8 +34,8 @@ type pass struct {
 
 // touched reports whether the work names the directory or one of its children.
 func (d *directory[T]) touched(todo *work) bool {
-	for path := range todo.names {
-		if d.covers(parent(path), path) {
+	for name := range todo.names {
+		if d.covers(path.Dir(name), name) {
 			return true
 		}
 	}
@@ -94,7 +97,7 @@ func (d *directory[T]) refresh(p *pass) error {
 			p.found(d.path, child.path)
 		}
 	})
-	if err != nil || len(gone) == 0 || p.keepMissing {
+	if err != nil || len(gone) == 0 || p.keepMissing && !d.ephemeral {
 		return err
 	}
 	if err := p.confirmDeletion(); err != nil {
@@ -115,13 +118,4 @@ func (d *directory[T]) unreadable(znodes []*znode) []*znode {
 		}
 	}
 	return znodes
-}
-
-func parent(path string) string {
-	for i := len(path) - 1; i > 0; i-- {
-		if path[i] == '/' {
-			return path[:i]
-		}
-	}
-	return "/"
 }

@@ -50,7 +50,7 @@ func newOverseer(f *Follower) *overseer {
 	o.clusterConfig.path = cluster.ClusterConfigsDir
 	o.clusterConfig.parse = func(_ string, r *serde.Record) (map[string]string, error) { return r.Simple, nil }
 	o.instances.path, o.instances.parse = cluster.InstancesDir, cluster.ParseInstance
-	o.live.path = cluster.LiveInstancesDir
+	o.live.path, o.live.ephemeral = cluster.LiveInstancesDir, true
 	o.brokerTables.path, o.brokerTables.only = cluster.ExternalViewsDir, cluster.BrokerResource
 	o.brokerTables.parse = func(_ string, r *serde.Record) (map[string]map[string]bool, error) {
 		return cluster.ParseBrokerTables(r), nil

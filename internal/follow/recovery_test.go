@@ -190,3 +190,14 @@ func TestAnEmptyTableNeedsNoExternalView(t *testing.T) {
 		t.Errorf("%+v, %v", answer, err)
 	}
 }
+
+func TestTheGracePeriodKeepsAServersConfigButNotItsLife(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, _, _ := recreated(t)
+		must(t, f.Settle(t.Context()))
+		servers := f.Router().View().Servers.All()
+		if len(servers) == 0 || servers[0].Live {
+			t.Errorf("the servers are %+v", servers)
+		}
+	})
+}

@@ -220,8 +220,10 @@ func (j *Journal) work(ctx context.Context) (err error) {
 	if err := j.pass(); err != nil || ctx.Err() != nil {
 		return err
 	}
-	if err := j.retain(ctx); ctx.Err() == nil {
-		return err
+	if err := j.retain(ctx); err != nil && ctx.Err() == nil { // every event is written, so there is no gap
+		j.retention = retention{expiredAt: j.opts.Store.Now()} // not again until it is next due
+		j.metrics.failures.Inc()
+		j.opts.Logger.Warn("cannot trim history", zap.Error(err))
 	}
 	return nil
 }

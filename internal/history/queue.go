@@ -1,9 +1,6 @@
 package history
 
 import (
-	"bytes"
-	"slices"
-
 	"pinot-router/internal/liststate"
 )
 
@@ -21,6 +18,8 @@ type queue struct {
 	gapMarked     bool // the entries end with the markers of the present failure
 	// inDoubt counts the first entries, if their write failed: it may have reached the disk all the same.
 	inDoubt int
+	// before is where the list of the last of those ended until then. Its last event may well be an equal one.
+	before liststate.Position
 }
 
 // write empties the queue, or keeps what it could not write. The ledger goes with the last entries, so it never says
@@ -40,6 +39,13 @@ func (q *queue) write(store *liststate.Store, ledger func() []byte, wrote func(e
 		if last && q.ledgerChanged {
 			batch.SetMetadata(ledger())
 		}
+		if n > 0 {
+			found, err := newest(store.List(q.entries[n-1].list, liststate.ListOptions{}))
+			if err != nil {
+				return err
+			}
+			q.before = found.Position
+		}
 		if err := batch.Commit(); err != nil {
 			q.inDoubt = n
 			return err
@@ -58,12 +64,11 @@ func (q *queue) resolveDoubt(store *liststate.Store) error {
 	if q.inDoubt == 0 {
 		return nil
 	}
-	last := q.entries[q.inDoubt-1]
-	found, err := newest(store.List(last.list, liststate.ListOptions{}))
+	found, err := newest(store.List(q.entries[q.inDoubt-1].list, liststate.ListOptions{}))
 	if err != nil {
 		return err
 	}
-	if item, _ := last.item(); bytes.Equal(found.Value, item.Value) && slices.Equal(found.Tags(), item.Tags) {
+	if found.Position != q.before {
 		q.entries, q.ledgerChanged = q.entries[q.inDoubt:], true
 		q.gapMarked = len(q.entries) > 0
 	}

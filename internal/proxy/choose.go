@@ -17,6 +17,7 @@ import (
 type needs struct {
 	required  []string
 	preferred []string // tables that it may or may not need
+	whole     []string // hybrid tables among those, by raw name: a broker with one half would answer from that alone
 }
 
 // sql forwards a query in SQL.
@@ -77,7 +78,18 @@ func (x *exchange) guess(text string, doubt error) error {
 			}
 		}
 	}
+	for _, table := range n.preferred {
+		raw := cluster.RawName(table)
+		if _, name := cluster.SplitDatabase(raw); words[strings.ToLower(name)] && x.exists(cluster.Offline.Of(raw)) && x.exists(cluster.Realtime.Of(raw)) {
+			n.whole = append(n.whole, raw)
+		}
+	}
 	return x.run(n, text)
+}
+
+func (x *exchange) exists(table string) bool {
+	t := x.view.Catalog.Table(table)
+	return t != nil && t.Status().Phase != routing.Absent
 }
 
 // resolve checks the caller's right to a table, and returns what a broker must have online to answer in full: both
@@ -87,28 +99,20 @@ func (x *exchange) resolve(ref query.TableRef) ([]string, error) {
 	if ref.Database != "" {
 		name, database = ref.Database+"."+ref.Table, ""
 	}
-	var raw string
-	target, err := x.view.Resolve(name, database, func(table string) bool {
-		raw = table
-		return true
-	})
+	var access routing.Access
+	if !x.caller.Unrestricted() {
+		access = x.caller.MayQuery
+	}
+	target, err := x.view.Resolve(name, database, access)
+	if err != nil && access != nil {
+		return nil, err // also for an unknown table: an older broker might drop the database from a name, and so find another
+	}
 	var tables []string
 	if target.Logical != nil {
 		tables = []string{target.Name}
 	} else {
 		for _, t := range target.Tables {
 			tables = append(tables, t.Name())
-		}
-	}
-	if !x.caller.Unrestricted() {
-		if err != nil && raw != "" {
-			tables = []string{raw} // so that a refusal does not tell what exists
-		}
-		if slices.ContainsFunc(tables, func(table string) bool { return !x.caller.MayQuery(table) }) {
-			return nil, errorf(http.StatusForbidden, "permission denied for table %s", name)
-		}
-		if err != nil {
-			return nil, err // an older broker might drop the database from a name, and so find another table
 		}
 	}
 	// A table that is unknown here narrows nothing, and a broker reports it in its own words.
@@ -139,7 +143,9 @@ func (n needs) brokers(live []routing.Broker) ([]*cluster.Instance, error) {
 	var best []*cluster.Instance
 	most := 0
 	for _, broker := range live {
-		if holds(broker, n.required) < len(n.required) {
+		if holds(broker, n.required) < len(n.required) || slices.ContainsFunc(n.whole, func(raw string) bool {
+			return broker.Tables[cluster.Offline.Of(raw)] != broker.Tables[cluster.Realtime.Of(raw)]
+		}) {
 			continue
 		}
 		if count := holds(broker, n.preferred); count > most {
@@ -153,6 +159,9 @@ func (n needs) brokers(live []routing.Broker) ([]*cluster.Instance, error) {
 	}
 	if len(live) == 0 {
 		return nil, errorf(http.StatusServiceUnavailable, "the cluster has no live broker that takes queries")
+	}
+	if len(n.whole) > 0 {
+		return nil, errorf(http.StatusServiceUnavailable, "no live broker serves both halves of table %s", n.whole[0])
 	}
 	var where []string
 	for _, table := range n.required {

@@ -161,6 +161,7 @@ func TestALimitedCallerReachesOnlyItsTables(t *testing.T) {
 		{with(ana, "database", "sales"), sqlBody("SELECT * FROM a"), denied},
 		{eve, sqlBody("SELECT * FROM sales.a"), "x"},
 		{eve, sqlBody("SELECT * FROM B_OFFLINE"), denied},
+		{eve, sqlBody("SELECT * FROM both"), denied},
 		{eve, sqlBody("SELECT * FROM any.b"), "404…does not exist"},
 		{with(eve, "database", "any"), sqlBody("SELECT * FROM b"), "404…does not exist"},
 
@@ -199,4 +200,10 @@ func TestABrokerThatIsLosingATableIsSkipped(t *testing.T) {
 	for range 2 {
 		expect(t, "a query", f.query("SELECT * FROM a"), "new")
 	}
+}
+
+func TestAGuessedQueryNeverGoesToHalfAHybridTable(t *testing.T) {
+	f := start(t, []*mock{newMock(t, "x", nil, offline)})
+	expect(t, "the whole", f.Do("POST", "/query/sql", sqlBody("SELECT * FROM hybrid WHERE (")), "503…both halves of table hybrid")
+	expect(t, "one half", f.Do("POST", "/query/sql", sqlBody("SELECT * FROM hybrid_OFFLINE WHERE (")), "x")
 }

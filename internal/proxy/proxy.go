@@ -46,6 +46,7 @@ type Proxy struct {
 	pseudonym string // in Via
 	link      *link
 	places    *semaphore.Weighted
+	reserve   *semaphore.Weighted // for listing and cancelling, which must work when stuck queries hold every place
 	pool      *pool
 	cursors   *cursors
 	metrics   *metrics
@@ -59,6 +60,7 @@ func New(opts Options) *Proxy {
 		pseudonym: "pinot-router-" + strings.ToLower(rand.Text()[:12]),
 		link:      newLink(opts.TLS, opts.DialTimeout),
 		places:    semaphore.NewWeighted(int64(opts.MaxInFlight)),
+		reserve:   semaphore.NewWeighted(int64(opts.MaxInFlight)),
 		pool:      newPool(metrics, time.Now),
 		cursors:   &cursors{limit: 100_000},
 		metrics:   metrics,
@@ -135,10 +137,14 @@ func handle(step func(*exchange) error) Handler {
 			return errorf(http.StatusBadRequest, "the request's body broke off: %v", err)
 		}
 		places := min(1+int64(len(body))>>16, int64(p.opts.MaxInFlight))
-		if !p.places.TryAcquire(places) {
+		room := p.places
+		if r.Method == http.MethodDelete || r.URL.Path == "/queries" {
+			room = p.reserve
+		}
+		if !room.TryAcquire(places) {
 			return errorf(http.StatusTooManyRequests, "too many forwarded requests are under way (pinot.router.proxy.maxInFlight); try again")
 		}
-		defer p.places.Release(places)
+		defer room.Release(places)
 
 		x := &exchange{Proxy: p, w: w, r: r, caller: caller, view: p.opts.Router.View()}
 		if err := x.view.Loaded(); err != nil {

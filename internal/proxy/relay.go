@@ -120,7 +120,7 @@ func (x *exchange) fly(f *flight) error {
 	return nil
 }
 
-// BrokerHeader, on an answer, names the broker that gave it.
+// BrokerHeader names the broker that gave an answer.
 const BrokerHeader = "X-Pinot-Router-Broker"
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}

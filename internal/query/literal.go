@@ -1,7 +1,6 @@
 package query
 
 import (
-	"encoding/hex"
 	"math"
 	"strconv"
 	"strings"
@@ -46,9 +45,6 @@ func DoubleLiteral(v float64) Literal { return Literal{Type: Double, bits: math.
 // StringLiteral returns a string.
 func StringLiteral(v string) Literal { return Literal{Type: String, text: v} }
 
-// BytesLiteral returns a byte string.
-func BytesLiteral(v []byte) Literal { return Literal{Type: Bytes, text: hex.EncodeToString(v)} }
-
 // Long returns the value of a Long, or 0 or 1 for a Bool.
 func (l Literal) Long() int64 { return int64(l.bits) }
 
@@ -76,14 +72,6 @@ func (l Literal) Text() string {
 	default:
 		return l.text
 	}
-}
-
-// AppendText appends Text to dst, with no allocation for a Long or String.
-func (l Literal) AppendText(dst []byte) []byte {
-	if l.Type == Long {
-		return strconv.AppendInt(dst, l.Long(), 10)
-	}
-	return append(dst, l.Text()...)
 }
 
 // String returns the literal as SQL.

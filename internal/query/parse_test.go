@@ -146,7 +146,7 @@ func TestDoublesPrintAsInJava(t *testing.T) {
 		"5.0": 5, "9999999.0": 9999999, "1.0E7": 1e7, "-1.25E-4": -0.000125, "0.001": 0.001, "4.9E-324": 5e-324,
 		"1.7976931348623157E308": math.MaxFloat64, "NaN": math.NaN(), "-Infinity": math.Inf(-1),
 	} {
-		if got := string(DoubleLiteral(v).AppendText(nil)); got != want {
+		if got := DoubleLiteral(v).Text(); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

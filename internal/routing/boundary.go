@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"pinot-router/internal/assignment"
+	"pinot-router/internal/cluster"
 	"pinot-router/internal/timefmt"
 )
 
@@ -23,13 +24,19 @@ type boundaryOutcome struct {
 }
 
 // boundary follows TimeBoundaryManager: an enforced value, or else the greatest end time less one push interval.
-func (d *Definition) boundary(ideal *assignment.Record, greatestEnd int64) boundaryOutcome {
+func (d *Definition) boundary(ideal *assignment.Record, ends *endTimes, now time.Time) boundaryOutcome {
 	if d.timeFormat == nil {
 		return boundaryOutcome{err: d.timeFormatErr}
 	}
 	interval := 24 * time.Hour
 	if d.config.Hourly && d.timeFormat.Unit() != timefmt.Days {
 		interval = time.Hour
+	}
+	// Segments record a format such as 15:MINUTES:EPOCH without its size, which puts Pinot's boundary decades early and
+	// hides the offline rows. A record that has the size already would land in the far future, and is left alone.
+	greatestEnd := ends.greatest()
+	if size := int64(d.timeFormat.Size()); size > 1 && d.timeFormat.Kind() == timefmt.Epoch && greatestEnd <= now.AddDate(1, 0, 0).UnixMilli()/size {
+		greatestEnd *= size
 	}
 	millis := greatestEnd - interval.Milliseconds()
 	if text, ok := ideal.Simple("HYBRID_TABLE_TIME_BOUNDARY"); ok {
@@ -41,7 +48,9 @@ func (d *Definition) boundary(ideal *assignment.Record, greatestEnd int64) bound
 			millis = enforced
 		}
 	}
-	if millis <= 0 {
+	if millis <= 0 && ends.unreadable.size > 0 { // with no boundary, queries would skip the table
+		return boundaryOutcome{err: fmt.Errorf("the records of %d of its segments are unreadable", ends.unreadable.size)}
+	} else if millis <= 0 {
 		return boundaryOutcome{}
 	}
 	value := d.timeFormat.FromMillis(millis)
@@ -59,20 +68,27 @@ const endTimesBlock = 256
 type endTimes struct {
 	ends    []int64 // by id
 	counted idSet
-	blocks  []int64 // the greatest counted end of each block, or staleBlock
+	// unreadable segments keep the end that was last read, so that a damaged record does not move the boundary back.
+	unreadable idSet
+	blocks     []int64 // the greatest counted end of each block, or staleBlock
 }
 
 const staleBlock = -1
 
 // set reports whether the segment's end time was another.
-func (e *endTimes) set(id assignment.ID, end int64) bool {
+func (e *endTimes) set(id assignment.ID, s cluster.Segment) bool {
 	if e == nil {
 		return false
 	}
-	if e.grow(id); e.ends[id] == end {
+	if !s.Recorded && s.Times == cluster.TimesBad {
+		e.unreadable.add(id)
 		return false
 	}
-	e.ends[id], e.blocks[id/endTimesBlock] = end, staleBlock
+	e.unreadable.remove(id)
+	if e.grow(id); e.ends[id] == s.BoundaryEnd {
+		return false
+	}
+	e.ends[id], e.blocks[id/endTimesBlock] = s.BoundaryEnd, staleBlock
 	return true
 }
 

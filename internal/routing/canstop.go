@@ -20,7 +20,7 @@ type StopVerdict struct {
 }
 
 // Doubt adds a reason not to say yes.
-func (s *StopVerdict) Doubt(d Doubt) { s.Safe, s.Doubts = false, append(s.Doubts, d) }
+func (v *StopVerdict) Doubt(d Doubt) { v.Safe, v.Doubts = false, append(v.Doubts, d) }
 
 // CanStop judges every table twice, with the rule that routes: with the live servers, and with those less the named
 // ones. It names at most limit segments for each cause in each table.

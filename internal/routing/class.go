@@ -85,6 +85,8 @@ type class struct {
 	replicas []replica             // one per instance of the ideal state, sorted
 	group    unique.Handle[string] // equal for classes on the same instances, whatever their states
 	degraded bool                  // some replica is not ready
+
+	isOnline, isPending, isLoaded bool // what the placement's methods say, worked out once for all its segments
 }
 
 type replica struct {
@@ -96,6 +98,7 @@ type replica struct {
 
 func newClass(key classKey) *class {
 	c := &class{classKey: key, replicas: make([]replica, key.ideal.Len())}
+	c.isOnline, c.isPending, c.isLoaded = key.online(), key.pending(), key.loaded()
 	var group strings.Builder
 	for i := range c.replicas {
 		want := key.ideal.At(i)

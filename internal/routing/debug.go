@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"cmp"
+
 	"pinot-router/internal/cluster"
 	"pinot-router/internal/pruner"
 	"pinot-router/internal/query"
@@ -16,18 +18,18 @@ func (v View) DebugTable(table, database string, requestID int64, access Access)
 		return nil, err
 	}
 	raw, typ := cluster.SplitType(name)
-	if err := access.check(raw); err != nil {
-		return nil, err
+	var tables []*Table
+	for _, side := range [...]cluster.TableType{cluster.Offline, cluster.Realtime} {
+		if typ == "" || typ == side {
+			tables = append(tables, v.Catalog.Table(side.Of(raw)))
+		}
 	}
-	if err := v.Loaded(); err != nil {
+	if err := cmp.Or(v.Loaded(), access.check(name, tables...)); err != nil {
 		return nil, err
 	}
 	var routes []TableRoute
-	for _, side := range [...]cluster.TableType{cluster.Offline, cluster.Realtime} {
-		if typ != "" && typ != side {
-			continue
-		}
-		m, err := v.load(v.Catalog.Table(side.Of(raw)))
+	for _, t := range tables {
+		m, err := v.load(t)
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +60,7 @@ func (v View) DebugSQL(sql string, nextRequestID func() int64, access Access) (T
 	if err != nil {
 		return TableRoute{}, err
 	}
-	if err := access.check(cluster.RawName(q.QualifiedTable())); err != nil {
+	if err := access.check(q.QualifiedTable()); err != nil {
 		return TableRoute{}, err
 	}
 	if err := v.Loaded(); err != nil {
@@ -83,17 +85,15 @@ func (v View) DebugBoundary(table, database string, access Access) (*TimeBoundar
 		return nil, Staleness{}, err
 	}
 	raw := cluster.RawName(name)
-	if err := access.check(raw); err != nil {
+	offlineTable, realtimeTable := v.Catalog.Table(cluster.Offline.Of(raw)), v.Catalog.Table(cluster.Realtime.Of(raw))
+	if err := cmp.Or(v.Loaded(), access.check(name, cmp.Or(offlineTable, realtimeTable))); err != nil {
 		return nil, Staleness{}, err
 	}
-	if err := v.Loaded(); err != nil {
-		return nil, Staleness{}, err
-	}
-	offline, err := v.load(v.Catalog.Table(cluster.Offline.Of(raw)))
+	offline, err := v.load(offlineTable)
 	if err != nil {
 		return nil, Staleness{}, err
 	}
-	realtime, err := v.load(v.Catalog.Table(cluster.Realtime.Of(raw)))
+	realtime, err := v.load(realtimeTable)
 	if err != nil {
 		return nil, Staleness{}, err
 	}

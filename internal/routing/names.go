@@ -1,19 +1,40 @@
 package routing
 
 import (
+	"slices"
 	"strings"
 
 	"pinot-router/internal/cluster"
 )
 
-// Access says whether the caller may read a table, given its raw or logical name. A nil Access allows all.
+// Access says whether the caller may read a table, given its name with a type suffix if it has one. A nil Access allows all.
 type Access func(table string) bool
 
-func (a Access) check(name string) error {
-	if a != nil && !a(name) {
-		return errorf(Forbidden, "permission denied for table %s", name)
+// check needs every table that a name stands for, or the name itself if there is none. A refusal repeats the caller's
+// own words, so that it does not tell what exists.
+func (a Access) check(name string, tables ...*Table) error {
+	if a == nil {
+		return nil
+	}
+	tables = slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return t == nil })
+	if len(tables) == 0 && !a(name) || slices.ContainsFunc(tables, func(t *Table) bool { return !a(t.name) }) {
+		return denied(name)
 	}
 	return nil
+}
+
+func denied(name string) error { return errorf(Forbidden, "permission denied for table %s", name) }
+
+// AllowsLogical goes by a logical table's members, as Pinot does, so that none can be read through it that is refused
+// by its own name.
+func (a Access) AllowsLogical(l *Logical) bool {
+	if a == nil {
+		return true
+	}
+	if l.Config == nil || len(l.Config.Members) == 0 {
+		return a(l.Name)
+	}
+	return !slices.ContainsFunc(l.Config.Members, func(member string) bool { return !a(member) })
 }
 
 // qualify applies a request's database to a table name, and drops the prefix of the default database.
@@ -59,7 +80,7 @@ type Target struct {
 }
 
 // Resolve finds the table that a real query means by a name, which may have a database prefix and a type suffix.
-// The database is the request's, or empty. Access is checked first, so that a refusal does not tell what exists.
+// The database is the request's, or empty.
 func (v View) Resolve(table, database string, access Access) (Target, error) {
 	name, err := qualify(table, database, v.Settings.CaseInsensitive)
 	if err != nil {
@@ -72,20 +93,22 @@ func (v View) Resolve(table, database string, access Access) (Target, error) {
 	if e == nil {
 		e = &entry{name: cluster.RawName(name)}
 	}
-	if err := access.check(e.name); err != nil {
-		return Target{}, err
-	}
 	target := Target{Name: e.name, Tables: make([]*Table, 0, 2)}
 	for _, side := range [...]cluster.TableType{cluster.Offline, cluster.Realtime} {
 		if t := e.side(side); t != nil && (typ == "" || typ == side) {
 			target.Tables = append(target.Tables, t)
 		}
 	}
-	if len(target.Tables) > 0 {
+	if len(target.Tables) > 0 || e.logical == nil || typ != "" {
+		if err := access.check(name, target.Tables...); err != nil {
+			return Target{}, err
+		} else if len(target.Tables) == 0 {
+			return Target{}, errorf(NotFound, "table %s does not exist", name)
+		}
 		return target, nil
 	}
-	if e.logical == nil || typ != "" {
-		return Target{}, errorf(NotFound, "table %s does not exist", name)
+	if !access.AllowsLogical(e.logical) {
+		return Target{}, denied(name)
 	}
 	if target.Logical = e.logical; e.logical.Config == nil {
 		return Target{}, errorf(Loading, "logical table %s has never been readable: %w", e.name, e.logical.Stale.Reason)

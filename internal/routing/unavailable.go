@@ -3,8 +3,6 @@ package routing
 import (
 	"fmt"
 	"slices"
-
-	"pinot-router/internal/cluster"
 )
 
 // Unavailability lists the segments that queries need and no server can serve: those behind Pinot's error 305.
@@ -68,7 +66,7 @@ func (v View) Select(table, database string, access Access) ([]*Table, error) {
 	if err := v.Loaded(); err != nil || access == nil {
 		return v.Catalog.Tables(), err
 	}
-	return slices.DeleteFunc(slices.Clone(v.Catalog.Tables()), func(t *Table) bool { return !access(cluster.RawName(t.name)) }), nil
+	return slices.DeleteFunc(slices.Clone(v.Catalog.Tables()), func(t *Table) bool { return !access(t.name) }), nil
 }
 
 // Unavailable judges some tables, and names at most limit segments for each cause in each. It leaves out disabled

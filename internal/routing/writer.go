@@ -114,7 +114,7 @@ func (w *Writer) SetSegment(id assignment.ID, s cluster.Segment) (changed bool) 
 		w.created.Set(int(id), created)
 		changed = true
 	}
-	return w.ends.set(id, s.BoundaryEnd) || changed
+	return w.ends.set(id, s) || changed
 }
 
 // FoldWanted receives when queries would gain from a Fold.
@@ -162,7 +162,7 @@ func (w *Writer) Publish(now time.Time, expiry time.Duration) *Snapshot {
 	}
 	s.summarize()
 	if w.ends != nil {
-		s.boundary = w.def.boundary(s.records.Ideal(), w.ends.greatest())
+		s.boundary = w.def.boundary(s.records.Ideal(), w.ends, now)
 	}
 	return s
 }
@@ -172,11 +172,11 @@ func (w *Writer) judge(id assignment.ID, now, horizon time.Time) {
 	c := w.classAt(id)
 	standing := Old
 	switch {
-	case !c.online():
+	case !c.isOnline:
 		standing = Offline
 	case len(w.hidden) > 0 && w.hidden[w.store.Current().Name(id)]:
 		standing = Hidden
-	case c.standing == Old || !c.pending(): // an old segment never turns new again
+	case c.standing == Old || !c.isPending: // an old segment never turns new again
 	default:
 		if since := w.knownSince(id, c.standing, now); !since.Before(horizon) {
 			standing = New
@@ -193,7 +193,7 @@ func (w *Writer) judge(id assignment.ID, now, horizon time.Time) {
 		delete(w.newSince, id)
 	}
 	// A segment that arrives later counts only once a server has it, or the boundary would pass rows that none serves.
-	if !standing.Routed() || !w.published || c.loaded() {
+	if !standing.Routed() || !w.published || c.isLoaded {
 		w.ends.count(id, standing.Routed())
 	}
 	w.move(id, classKey{c.placement, standing})
@@ -233,7 +233,7 @@ func (w *Writer) remove(id assignment.ID) {
 	w.created.Set(int(id), 0)
 	w.index.Remove(id)
 	w.ends.count(id, false)
-	w.ends.set(id, 0)
+	w.ends.set(id, cluster.Segment{})
 	w.toJudge.remove(id)
 	w.unread.remove(id)
 	delete(w.newSince, id)

@@ -13,9 +13,10 @@ func (p *parser) compact(data []byte, limits Limits, stat assignment.Stat, b *as
 	var simple map[string]string
 	p.start(data, limits)
 	err := p.record(func(f field) bool {
-		if f == simpleFields {
+		switch f {
+		case simpleFields:
 			simple = p.stringMap()
-		} else if f == mapFields {
+		case mapFields:
 			b.Reset()
 			p.segments(b)
 		}

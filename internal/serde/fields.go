@@ -13,6 +13,22 @@ func (l *fieldList) copyOf(text []byte) []byte {
 	return l.copies[len(l.copies)-len(text) : len(l.copies) : len(l.copies)]
 }
 
+// copyOfQuotes unescapes the quotes of JSON within JSON, and returns how far it came before any other special byte.
+func (l *fieldList) copyOfQuotes(value []byte) (text []byte, n int) {
+	copies := l.copies
+	for ; n < len(value); n++ {
+		c := value[n]
+		if c == '\\' && n+1 < len(value) && value[n+1] == '"' {
+			c, n = '"', n+1
+		} else if c == '"' || c == '\\' || c < ' ' || c > '~' {
+			break
+		}
+		copies = append(copies, c)
+	}
+	text, l.copies = copies[len(l.copies):len(copies):len(copies)], copies
+	return text, n
+}
+
 func (l *fieldList) reset() {
 	clear(l.pairs)
 	l.pairs, l.copies = reusable(l.pairs), reusable(l.copies)
@@ -57,7 +73,7 @@ func (p *parser) simpleFields(data []byte, limits Limits, each func(key, value [
 	return nil
 }
 
-// usualFields reads on for as long as fields have a usual key and a string that needs no unescaping.
+// usualFields reads on for as long as fields have a usual key and a string of ASCII with no escape but \".
 func (p *parser) usualFields() {
 	rest, pairs := p.buf[p.pos:], p.fields.pairs
 	for {
@@ -67,10 +83,14 @@ func (p *parser) usualFields() {
 		}
 		value = value[1:]
 		n := plainRun(value)
+		text := value[:n:n]
+		if n < len(value) && value[n] == '\\' {
+			text, n = p.fields.copyOfQuotes(value)
+		}
 		if n == len(value) || value[n] != '"' || n > p.limits.StringBytes {
 			break
 		}
-		pairs, rest = append(pairs, fieldPair{key[:len(key):len(key)], value[:n:n]}), value[n+1:]
+		pairs, rest = append(pairs, fieldPair{key[:len(key):len(key)], text}), value[n+1:]
 	}
 	p.pos = len(p.buf) - len(rest)
 	p.count(len(pairs) - len(p.fields.pairs))

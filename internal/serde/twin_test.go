@@ -127,6 +127,7 @@ func (c *checker) check(t failer, data []byte, step int) *Record {
 	}
 	if want == nil {
 		t.Fatalf("%q: read as %s, but encoding/json refuses it", data, describe(got))
+		return nil
 	}
 	want.RawPayload = got.RawPayload
 	// encoding/json turns half a surrogate pair into U+FFFD.

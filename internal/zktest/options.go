@@ -30,12 +30,14 @@ func newSettings(options []Option) settings {
 
 func (s settings) javaFlags() []string {
 	flags := []string{
-		fmt.Sprintf("-Xmx%dm", s.heapMB), "-XX:+UseSerialGC", "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
+		fmt.Sprintf("-Xmx%dm", s.heapMB), "-XX:-UsePerfData", "-XX:+ExitOnOutOfMemoryError",
 		fmt.Sprintf("-Djute.maxbuffer=%d", maxBuffer), "-Djava.net.preferIPv4Stack=true",
 		"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 	}
-	if !s.fullSpeed {
-		flags = append(flags, "-XX:TieredStopAtLevel=1")
+	if s.fullSpeed {
+		flags = append(flags, fmt.Sprintf("-Xms%dm", s.heapMB), "-XX:+UseG1GC", "-XX:+AlwaysPreTouch")
+	} else {
+		flags = append(flags, "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
 	}
 	return flags
 }
@@ -46,7 +48,8 @@ func Version(version string) Option { return func(s *settings) { s.version = ver
 // Heap sets the JVM's largest heap, by default 512 MB. A table of 380,000 segments wants 1,024.
 func Heap(megabytes int) Option { return func(s *settings) { s.heapMB = megabytes } }
 
-// FullSpeed turns on the JVM's optimizing compiler, which benchmarks want and short tests only pay for.
+// FullSpeed runs the JVM as production does: the optimizing compiler, G1 and a fixed heap. Benchmarks want that, and
+// short tests only pay for it.
 func FullSpeed() Option { return func(s *settings) { s.fullSpeed = true } }
 
 // Config sets a key of zoo.cfg. ZooKeeper turns a key that it does not know into the system property zookeeper.KEY.

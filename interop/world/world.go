@@ -93,6 +93,10 @@ func New(seed uint64, zone *time.Location, hash Partitioner) (*World, Step, erro
 func (w *World) newFamily(hash Partitioner, turn int, suffixes []string) (*Family, error) {
 	formats, functions := TimeFormats(), Functions()
 	f := &Family{Name: fmt.Sprint("myTable", turn), Logical: len(suffixes) > 2, Format: formats[turn%len(formats)]}
+	// With an epoch size, Pinot's time boundary lies decades early and ours does not, so no split route could be compared.
+	if f.Format.defect == EpochSize && len(suffixes) > 1 {
+		f.Format = formats[0]
+	}
 	if w.chance(0.15) {
 		f.Name = "finance." + f.Name
 	}

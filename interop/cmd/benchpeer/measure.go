@@ -76,6 +76,9 @@ func measure(ctx context.Context, o options) (*result, error) {
 		return nil, err
 	}
 	defer w.writer.Close()
+	if err := w.warmUpZooKeeper(ctx); err != nil {
+		return nil, err
+	}
 	debug.FreeOSMemory() // so that this process does not collect while another is measured
 	floor, err := inflateFloor(w.commits[0])
 	if err != nil {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"path"
 	"strings"
@@ -58,6 +59,29 @@ func newWorkload(address, cluster string, segments, commits int) (*workload, err
 	}
 	w.undo, w.queries = append(w.undo, restore...), table.Queries()
 	return w, nil
+}
+
+// warmUpZooKeeper reads every segment's record a few times. A server that has only been written to has not compiled its
+// read path yet, and whichever side came first would pay for that.
+func (w *workload) warmUpZooKeeper(ctx context.Context) error {
+	source, err := zkwatch.NewZooKeeper(zkwatch.Options{Address: w.address, Cluster: w.cluster})
+	if err != nil {
+		return err
+	}
+	link, err := source.Connect(ctx, nil, func(string) {})
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	dir := path.Dir(synth.SegmentPath(synth.ReferenceTable, "any"))
+	paths, err := link.Children(dir)
+	for i := range paths {
+		paths[i] = dir + "/" + paths[i]
+	}
+	for pass := 0; pass < 4 && err == nil; pass++ {
+		err = link.GetMany(paths, func(int, zkwatch.Node, error) {})
+	}
+	return err
 }
 
 // sealedBy names the segment that a commit seals, whose record it writes first.

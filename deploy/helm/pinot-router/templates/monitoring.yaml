@@ -13,6 +13,8 @@ spec:
   endpoints:
     - port: router
       interval: {{ .interval }}
+      relabelings: # the alerts know the job by this name, whatever the Service's
+        - {targetLabel: job, replacement: pinot-router}
       scheme: {{ if $.Values.tls.secretName }}https{{ else }}http{{ end }}
       {{- with .tlsConfig }}
       tlsConfig:
