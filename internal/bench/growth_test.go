@@ -132,7 +132,7 @@ func TestAChangeToOneTableTouchesNoOther(t *testing.T) {
 // BenchmarkSmallBesideHuge times changes of small tables on a real ZooKeeper, alone and while the reference table
 // commits without a pause.
 func BenchmarkSmallBesideHuge(b *testing.B) {
-	server := zktest.Start(b, zktest.FullSpeed(), zktest.Heap(2048))
+	server := zktest.Start(b, zktest.FullSpeed(), zktest.Heap(3072))
 	huge, small := synth.NewReference(synth.ReferenceOptions{}), smallTables(100)
 	writer, hugeWriter := server.Cluster(b, synth.DefaultClusterName), server.Cluster(b, synth.DefaultClusterName)
 	must(b, huge.Write(writer))

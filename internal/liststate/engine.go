@@ -36,8 +36,8 @@ func pebbleOptions(fs vfs.FS, log pebbleLogger) *pebble.Options {
 		// Part of format 1: raising it changes what older versions can open. It is the
 		// first that tells a damaged log from one cut short by a crash.
 		FormatMajorVersion:    pebble.FormatWALSyncChunks,
-		CacheSize:             24 << 20, // memtables are charged to the cache
-		MemTableSize:          4 << 20,
+		CacheSize:             48 << 20, // memtables are charged to the cache
+		MemTableSize:          16 << 20,
 		FlushDelayDeleteRange: 10 * time.Second,
 		MaxManifestFileSize:   1 << 20,
 		MaxOpenFiles:          256,

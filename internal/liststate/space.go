@@ -16,7 +16,7 @@ type Usage struct {
 	// Live is the tables and the log in use. It falls as soon as [Store.Reclaim]
 	// returns, so it is the figure to evict by.
 	Live int64
-	// Total adds logs kept for reuse, which take up to about 20 MB, and files that
+	// Total adds logs kept for reuse, which take up to about 80 MB, and files that
 	// are being written, still read or about to be deleted.
 	Total int64
 }

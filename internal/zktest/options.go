@@ -45,7 +45,7 @@ func (s settings) javaFlags() []string {
 // Version picks the release: [Current], the default, or [Legacy].
 func Version(version string) Option { return func(s *settings) { s.version = version } }
 
-// Heap sets the JVM's largest heap, by default 512 MB. A table of 380,000 segments wants 1,024.
+// Heap sets the JVM's largest heap, by default 512 MB. A table of 380,000 segments wants 3,072.
 func Heap(megabytes int) Option { return func(s *settings) { s.heapMB = megabytes } }
 
 // FullSpeed runs the JVM as production does: the optimizing compiler, G1 and a fixed heap. Benchmarks want that, and
