@@ -25,7 +25,7 @@ type directory[T any] struct {
 // pass is one reading of the cluster-wide records.
 type pass struct {
 	*session
-	todo        work
+	due         work
 	chain       *serde.Chain
 	keepMissing bool
 	// found is told of each path that differs from its last reading.
@@ -33,13 +33,13 @@ type pass struct {
 }
 
 // touched reports whether the work names the directory or one of its children.
-func (d *directory[T]) touched(todo *work) bool {
-	for name := range todo.names {
+func (d *directory[T]) touched(due *work) bool {
+	for name := range due.names {
 		if d.covers(path.Dir(name), name) {
 			return true
 		}
 	}
-	return todo.inputs == everything
+	return due.inputs == everything
 }
 
 func (d *directory[T]) covers(dir, path string) bool {
@@ -51,7 +51,7 @@ func (d *directory[T]) covers(dir, path string) bool {
 
 // refresh reads what the pass names, and what is new. It removes nothing unless the listing was complete.
 func (d *directory[T]) refresh(p *pass) error {
-	if !d.touched(&p.todo) {
+	if !d.touched(&p.due) {
 		return nil
 	}
 	names := []string{d.only}
@@ -77,7 +77,7 @@ func (d *directory[T]) refresh(p *pass) error {
 		case d.parse == nil && !known:
 			d.children[name] = &record[T]{znode: znode{path: path, exists: true}}
 			p.found(d.path, path)
-		case d.parse != nil && (!known || p.todo.inputs == everything || p.todo.has(path)):
+		case d.parse != nil && (!known || p.due.inputs == everything || p.due.has(path)):
 			toRead, paths = append(toRead, name), append(paths, path)
 		}
 	}

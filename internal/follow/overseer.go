@@ -100,12 +100,12 @@ func (o *overseer) follow(ctx context.Context, link zkwatch.Link) error {
 	heartbeat := time.NewTicker(max(o.f.router.Settings().StaleAfter/3, minHeartbeat))
 	defer heartbeat.Stop()
 	for full, auditing := true, false; ; {
-		todo := o.inbox.take()
-		if err := o.pass(ctx, s, todo, full, auditing); err != nil {
+		due := o.inbox.take()
+		if err := o.pass(ctx, s, due, full, auditing); err != nil {
 			return cmp.Or(s.Err(), err)
 		}
 		o.inbox.served()
-		o.inbox.finish(todo.ticket)
+		o.inbox.finish(due.ticket)
 		if retry == nil && slices.ContainsFunc(o.unreadable(), (*znode).refused) {
 			retry = time.After(retryInterval)
 		}
@@ -152,9 +152,9 @@ func (o *overseer) begin(link zkwatch.Link) (*session, error) {
 
 // pass reads what is marked, or everything, and publishes the cluster.
 func (o *overseer) pass(ctx context.Context, s *session, marked work, full, auditing bool) error {
-	p := &pass{session: s, todo: marked, chain: o.f.opts.Chain, keepMissing: s.inGrace(o.f.opts.Now())}
+	p := &pass{session: s, due: marked, chain: o.f.opts.Chain, keepMissing: s.inGrace(o.f.opts.Now())}
 	if full {
-		p.todo.inputs = everything
+		p.due.inputs = everything
 	}
 	p.found = func(dir, path string) {
 		o.changedDirs[dir] = true

@@ -24,10 +24,10 @@ var errViewOvertaken = errors.New("the external view was older than the ideal st
 // The first look at the lineage is its read here, or else the last look of the round before.
 func (w *worker) round(s *session) error {
 	existed := w.exists()
-	if w.todo.inputs == everything || w.auditDue || !existed { // no segment is read while the table does not exist
+	if w.due.inputs == everything || w.auditDue || !existed { // no segment is read while the table does not exist
 		w.sweep.restart(w.writer.Store().Current().IDLimit())
 	}
-	small := w.todo.inputs
+	small := w.due.inputs
 	if w.auditDue || !w.started {
 		small = allSmall
 	}
@@ -63,8 +63,8 @@ func (w *worker) round(s *session) error {
 // found notes that a record differs from its last reading, and counts it if no event said so.
 func (w *worker) found(what inputs, segment, path string) {
 	w.unpublished = true
-	trusted := w.started && w.checked == w.link && w.todo.inputs != everything
-	if trusted && w.todo.inputs&what == 0 && !w.todo.has(segment) && !w.inbox.announced(what, segment) {
+	trusted := w.started && w.checked == w.link && w.due.inputs != everything
+	if trusted && w.due.inputs&what == 0 && !w.due.has(segment) && !w.inbox.announced(what, segment) {
 		w.f.repaired(path)
 	}
 }

@@ -38,7 +38,7 @@ func (w *worker) readSegments(s *session) error {
 			marked = append(marked, id)
 		}
 	}
-	for name := range w.todo.names {
+	for name := range w.due.names {
 		add(name)
 	}
 	for name := range w.refusedSegments {

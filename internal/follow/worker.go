@@ -21,7 +21,7 @@ type worker struct {
 
 	f *Follower
 	*reading
-	todo      work            // taken from the inbox and not served yet
+	due       work            // taken from the inbox and not served yet
 	link      uint64          // the session of the last round
 	checked   uint64          // the latest session over which everything has been read
 	linkLost  <-chan struct{} // that session's end; nil once it is noted
@@ -99,15 +99,15 @@ func (w *worker) step(ctx context.Context) {
 		return
 	}
 	w.lastRound = time.Now()
-	w.todo.absorb(w.inbox.take())
+	w.due.absorb(w.inbox.take())
 	if w.link != s.number {
-		w.link, w.todo.inputs = s.number, everything
+		w.link, w.due.inputs = s.number, everything
 		w.doubt()
 	}
 	w.f.metrics.rounds.Inc()
 	switch err := w.round(s); {
 	case errors.Is(err, errLineageMoved):
-		w.todo = work{inputs: lineage, since: w.todo.since, ticket: w.todo.ticket}
+		w.due = work{inputs: lineage, since: w.due.since, ticket: w.due.ticket}
 		signal(w.inbox.wake)
 	case errors.Is(err, errViewOvertaken):
 		signal(w.inbox.wake)
@@ -149,8 +149,8 @@ func (w *worker) conclude(s *session) {
 		status, w.reading = routing.TableStatus{Phase: routing.Absent}, newReading(w.table.Name())
 	case w.unpublished:
 		status = w.snapshot()
-		if before.Snapshot != nil && !w.todo.since.IsZero() {
-			w.f.metrics.changeToServed.Observe(w.f.opts.Now().Sub(w.todo.since).Seconds())
+		if before.Snapshot != nil && !w.due.since.IsZero() {
+			w.f.metrics.changeToServed.Observe(w.f.opts.Now().Sub(w.due.since).Seconds())
 		}
 	}
 	w.coherent = status.Err == nil && status.Snapshot != nil
@@ -158,9 +158,9 @@ func (w *worker) conclude(s *session) {
 	w.publish(status)
 	w.inbox.served()
 	if w.checked == s.number || w.sweep.left == 0 {
-		w.inbox.finish(w.todo.ticket)
+		w.inbox.finish(w.due.ticket)
 	}
-	w.todo = work{}
+	w.due = work{}
 }
 
 // snapshot publishes the writer, whose inputs must belong together.

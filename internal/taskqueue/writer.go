@@ -33,34 +33,34 @@ type removal struct {
 // that no longer hold. After an error the last multi's outcome may be unknown,
 // which the next pass finds out by reading.
 func (c *change) deleteJobs(ctx context.Context, plan []Deletion) error {
-	var todo []removal
+	var removals []removal
 	for i := range plan {
-		todo = append(todo, removal{Deletion: &plan[i]})
+		removals = append(removals, removal{Deletion: &plan[i]})
 	}
 	located := false
 	return retry(ctx, func() (err error) {
 		// Locating takes several reads per job, so it comes before the read
 		// of the queue, whose version has to last until the multi.
 		if !located {
-			if todo, err = c.locate(todo); err != nil {
+			if removals, err = c.locate(removals); err != nil {
 				return err
 			}
 			located = true
 		}
-		for len(todo) > 0 {
+		for len(removals) > 0 {
 			q, err := c.writableQueue()
 			if err != nil {
 				return err
 			}
-			if todo = c.stillDue(q, todo); len(todo) == 0 {
+			if removals = c.stillDue(q, removals); len(removals) == 0 {
 				break
 			}
-			n, err := c.send(q, todo)
+			n, err := c.send(q, removals)
 			if err != nil {
 				located = errors.Is(err, errQueueMoved)
 				return err
 			}
-			todo = todo[n:]
+			removals = removals[n:]
 		}
 		return nil
 	})
@@ -75,9 +75,9 @@ func (c *change) writableQueue() (*queue, error) {
 }
 
 // locate lists each job's znodes, and drops the jobs whose records are not the ones that were planned on.
-func (c *change) locate(todo []removal) ([]removal, error) {
+func (c *change) locate(removals []removal) ([]removal, error) {
 	var located []removal
-	for _, r := range todo {
+	for _, r := range removals {
 		r.ops = nil
 		stats := map[string]zkwatch.Stat{}
 		for _, root := range []string{configPath(r.Job), contextDir(r.Job), "/IDEALSTATES/" + r.Job, "/EXTERNALVIEW/" + r.Job} {
@@ -100,9 +100,9 @@ func (c *change) locate(todo []removal) ([]removal, error) {
 
 // stillDue checks the plan against the queue as it is now. Counting the excess
 // again is what keeps two daemons from trimming below the maximum size.
-func (c *change) stillDue(q *queue, todo []removal) []removal {
+func (c *change) stillDue(q *queue, removals []removal) []removal {
 	over := excess(q, c.ledger, c.settings)
-	return slices.DeleteFunc(todo, func(r removal) bool {
+	return slices.DeleteFunc(removals, func(r removal) bool {
 		place, listed := q.places[r.Job]
 		if r.Reason == ReasonOrphan {
 			return listed
@@ -116,10 +116,10 @@ func (c *change) stillDue(q *queue, todo []removal) []removal {
 }
 
 // send removes as many of the jobs as fit in one multi, and returns how many that was.
-func (c *change) send(q *queue, todo []removal) (int, error) {
+func (c *change) send(q *queue, removals []removal) (int, error) {
 	room := c.room(q)
-	for n := len(todo); n > 0; n /= 2 {
-		guard, size, err := c.unlink(q, todo[:n])
+	for n := len(removals); n > 0; n /= 2 {
+		guard, size, err := c.unlink(q, removals[:n])
 		if err != nil {
 			return 0, err
 		}
@@ -127,7 +127,7 @@ func (c *change) send(q *queue, todo []removal) (int, error) {
 			break // and with fewer jobs gone it is no smaller
 		}
 		var ops []*zk.DeleteRequest
-		for _, r := range todo[:n] {
+		for _, r := range removals[:n] {
 			ops = append(ops, r.ops...)
 		}
 		if size+c.sizeOf(ops) > room {
@@ -136,22 +136,22 @@ func (c *change) send(q *queue, todo []removal) (int, error) {
 		if err := c.multi(guard, ops); err != nil {
 			return 0, err
 		}
-		for _, r := range todo[:n] {
+		for _, r := range removals[:n] {
 			r.Done = true
 		}
 		return n, nil
 	}
-	return c.sendConfigsOnly(q, todo)
+	return c.sendConfigsOnly(q, removals)
 }
 
 // sendConfigsOnly is for a queue too large to rewrite. Helix's purge treats a
 // job without a config as expired, and does the rest.
-func (c *change) sendConfigsOnly(q *queue, todo []removal) (int, error) {
+func (c *change) sendConfigsOnly(q *queue, removals []removal) (int, error) {
 	if ms, err := strconv.ParseInt(q.config.Simple["JobPurgeInterval"], 10, 64); err == nil && ms <= 0 {
 		return 0, errors.New("the queue is too large to rewrite, and Helix's purge is off for it")
 	}
 	var ops []*zk.DeleteRequest
-	for _, r := range todo {
+	for _, r := range removals {
 		if r.facts.hasConfig() {
 			ops = append(ops, r.ops[0])
 		}
@@ -159,10 +159,10 @@ func (c *change) sendConfigsOnly(q *queue, todo []removal) (int, error) {
 	if err := c.multi(c.check(q), ops); err != nil {
 		return 0, err
 	}
-	for _, r := range todo {
+	for _, r := range removals {
 		r.Done, r.facts.purging = r.facts.hasConfig(), true
 	}
-	return len(todo), nil
+	return len(removals), nil
 }
 
 // unlink returns the operation that takes the jobs out of the queue, and the size of its data.
