@@ -41,7 +41,7 @@ type dashboard struct {
 func TestPrometheusHasDataForEveryPanelAndAlert(t *testing.T) {
 	t.Parallel()
 	// These limits are low enough for the demo's cluster to trip two more alerts.
-	demo := serve(t, "in a browser", broker, "demo", "--segments", "2000", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(),
+	demo := serve(t, "Open", broker, "demo", "--segments", "2000", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir(),
 		"--set", "pinot.router.zk.znodeSizeLimit=20000", "--set", "controller.task.queue.warningThreshold=10")
 	keepAsking(t, "http://"+demo+"/v1/route", "SELECT COUNT(*) FROM events WHERE ts > ago('PT1H')")
 	forwarding := startForwarding(t)
