@@ -235,8 +235,13 @@ func TestLimitsGiveAQuickRefusal(t *testing.T) {
 	large := "SELECT * FROM a" + strings.Repeat(" ", 64<<10)
 	expect(t, "a large one beside it", f.query(large), "429…maxInFlight")
 	expect(t, "a small one beside it", f.query("SELECT * FROM a"), "x")
+	slower := f.background(t, "SELECT slow FROM a")
+	<-g.entered
+	expect(t, "with every place taken", f.query("SELECT * FROM a"), "429…maxInFlight")
+	expect(t, "a cancellation then", f.Do("DELETE", "/query/mine?client=true", ""), "x")
 	g.open()
 	slow()
+	slower()
 	daemontest.Eventually(t, "there is room again", func() bool { return outcome(f.query(large)) == "x" })
 }
 

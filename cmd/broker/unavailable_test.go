@@ -1,0 +1,25 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"pinot-router/internal/daemon/daemontest"
+	"pinot-router/internal/synth"
+)
+
+func TestUnavailableGivesNoAllClearOnStaleState(t *testing.T) {
+	d, tree := daemontest.OnTree(t, synth.Cluster{Tables: []synth.Table{{Config: synth.TableConfig{Name: "t_OFFLINE"}}}})
+	if err := tree.Set(synth.ExternalViewPath("t_OFFLINE"), []byte("{")); err != nil {
+		t.Fatal(err)
+	}
+	d.Settle()
+	root := newRoot()
+	root.SetOut(io.Discard)
+	root.SetArgs([]string{"unavailable", "--url", d.URL})
+	if err := root.ExecuteContext(t.Context()); err == nil || errors.Is(err, errNo) || !strings.Contains(err.Error(), "stale") {
+		t.Errorf("it ended with %v", err)
+	}
+}
