@@ -56,13 +56,16 @@ func (r *reading) lacksSegment(ctx context.Context) (bool, error) {
 	if lacks, err := r.lacksTag(segmentTag + r.Segment); !lacks {
 		return false, err
 	}
+	quoted := encode(r.Segment)
 	for _, list := range r.lists {
-		for element, err := range list.ByTag(unindexedTag, liststate.Range{}) {
-			if err := cmp.Or(err, ctx.Err()); err != nil {
-				return false, err
-			}
-			if bytes.Contains(element.Value, encode(r.Segment)) {
-				return false, nil
+		for _, tag := range []string{unindexedTag, sharedTag} {
+			for element, err := range list.ByTag(tag, liststate.Range{}) {
+				if err := cmp.Or(err, ctx.Err()); err != nil {
+					return false, err
+				}
+				if bytes.Contains(element.Value, quoted) {
+					return false, nil
+				}
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func benchmarkJournalCost(b *testing.B, shape synth.Shape) {
 					journal.Wake(synth.ReferenceTable)
 					require.NoError(b, journal.Flush(ctx))
 				})
-				written := countEvents(b, journal, since)
+				written := countEvents(b, journal, history.Query{SinceMs: since})
 				require.Positive(b, written)
 				events += written
 			}
@@ -99,10 +99,27 @@ func benchmarkJournalCost(b *testing.B, shape synth.Shape) {
 			b.ReportMetric(0, "ns/op") // most of it is generating the change
 		})
 	}
+
+	since := time.Now().UnixMilli()
+	require.NoError(b, reference.Rebalance().Apply(tree))
+	require.NoError(b, follower.Settle(ctx))
+	journal.Wake(synth.ReferenceTable)
+	require.NoError(b, journal.Flush(ctx))
+	for name, q := range map[string]history.Query{
+		"search a rebalance by segment": {Segment: reference.Segment(0).Name, SinceMs: since},
+		"search a rebalance by server":  {Server: reference.Cluster().Instances[7].Name, SinceMs: since},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				require.Positive(b, countEvents(b, journal, q))
+			}
+		})
+	}
 }
 
-func countEvents(b *testing.B, journal *history.Journal, sinceMs int64) (events int) {
-	q := history.Query{Tables: []string{synth.ReferenceTable}, SinceMs: sinceMs, Limit: 1000}
+func countEvents(b *testing.B, journal *history.Journal, q history.Query) (events int) {
+	q.Tables = []string{synth.ReferenceTable}
+	q.Limit = 1000
 	for {
 		page, err := journal.Events(b.Context(), q)
 		require.NoError(b, err)

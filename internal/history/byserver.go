@@ -15,27 +15,38 @@ import (
 // rebalanced. Each change of one server's replica is an event, with all the segments that had it. What happened to a
 // segment as a whole is an event apart, shared by all segments wherever they are.
 func eventsByServer(transitions []inspect.Transition, source *wire.Source) []event {
-	g := regrouping{source: source, byKeys: map[replicaKeys]*event{}, byHeading: map[heading]*event{}}
+	g := regrouping{source: source, byKeys: map[replicaKeys]int{}, byHeading: map[heading]*event{}}
+	replicas := event{Event: wire.Event{Kind: wire.EventReplicasChanged}}
 	var last *inspect.Transition
-	var events []*event // those of last
+	var wholes []*event // those of last
+	var sharers []int   // likewise, in g.sharers
 	for _, s := range inNameOrder(transitions) {
 		t := s.transition
 		if t != last {
-			events = g.appendEventsOf(events[:0], t)
+			wholes = g.appendWholes(wholes[:0], t)
+			sharers = g.appendSharers(sharers[:0], t)
 			last = t
 		}
-		for _, e := range events {
+		for _, e := range wholes {
 			e.Segments = append(e.Segments, s.name)
-			if e.Replicas == nil {
-				e.transitions = append(e.transitions, t)
-			}
+			e.transitions = append(e.transitions, t)
+		}
+		for _, i := range sharers {
+			g.sharers[i].positions = append(g.sharers[i].positions, int32(len(replicas.Segments)))
+		}
+		if len(sharers) > 0 {
+			replicas.Segments = append(replicas.Segments, s.name)
 		}
 	}
-	all := make([]event, len(g.events))
-	for i, e := range g.events {
-		all[i] = *e
+	var events []event
+	for _, e := range g.wholes {
+		events = append(events, *e)
 	}
-	return all
+	if g.sharers != nil {
+		replicas.sharers = g.sharers
+		events = append(events, replicas)
+	}
+	return events
 }
 
 type changedSegment struct {
@@ -58,14 +69,17 @@ func inNameOrder(transitions []inspect.Transition) []changedSegment {
 // regrouping finds the events of eventsByServer.
 type regrouping struct {
 	source    *wire.Source
-	events    []*event
-	byKeys    map[replicaKeys]*event // nil where the states are the same
+	wholes    []*event // about segments as a whole
 	byHeading map[heading]*event
+	sharers   []sharer            // about one server's replicas
+	byKeys    map[replicaKeys]int // in sharers, or sameStates
 	scratch   []replicaKeys
 }
 
-// appendEventsOf appends the events that name the segments of a transition.
-func (g *regrouping) appendEventsOf(events []*event, t *inspect.Transition) []*event {
+const sameStates = -1
+
+// appendWholes appends the events that tell of a transition's segments as a whole.
+func (g *regrouping) appendWholes(events []*event, t *inspect.Transition) []*event {
 	if !t.To.Exists() {
 		return append(events, g.whole(heading{kind: wire.EventSegmentsRemoved}, g.source))
 	}
@@ -78,13 +92,21 @@ func (g *regrouping) appendEventsOf(events []*event, t *inspect.Transition) []*e
 	if h, changed := availabilityChange(t.From, t.To); changed {
 		events = append(events, g.whole(h, nil))
 	}
+	return events
+}
+
+// appendSharers appends the indexes of the events that tell of a transition's replicas.
+func (g *regrouping) appendSharers(indexes []int, t *inspect.Transition) []int {
+	if !t.To.Exists() {
+		return indexes
+	}
 	g.scratch = appendReplicaKeys(g.scratch[:0], t.From, t.To)
 	for _, keys := range g.scratch {
-		if e := g.ofReplica(keys); e != nil {
-			events = append(events, e)
+		if i := g.sharerOf(keys); i != sameStates {
+			indexes = append(indexes, i)
 		}
 	}
-	return events
+	return indexes
 }
 
 func (g *regrouping) whole(h heading, source *wire.Source) *event {
@@ -93,22 +115,24 @@ func (g *regrouping) whole(h heading, source *wire.Source) *event {
 		e = &event{Event: h.event()}
 		e.Source = source
 		g.byHeading[h] = e
-		g.events = append(g.events, e)
+		g.wholes = append(g.wholes, e)
 	}
 	return e
 }
 
-func (g *regrouping) ofReplica(keys replicaKeys) *event {
-	e, known := g.byKeys[keys]
+func (g *regrouping) sharerOf(keys replicaKeys) int {
+	i, known := g.byKeys[keys]
 	if known {
-		return e
+		return i
 	}
+	i = sameStates
 	if r, changed := keys.change(); changed {
-		e = &event{Event: wire.Event{Kind: wire.EventReplicasChanged, Source: g.source, Servers: []string{r.Server}, Replicas: []wire.ReplicaChange{r}}}
-		g.events = append(g.events, e)
+		e := wire.Event{Kind: wire.EventReplicasChanged, Source: g.source, Servers: []string{r.Server}, Replicas: []wire.ReplicaChange{r}}
+		i = len(g.sharers)
+		g.sharers = append(g.sharers, sharer{Event: e})
 	}
-	g.byKeys[keys] = e
-	return e
+	g.byKeys[keys] = i
+	return i
 }
 
 // replicaKeys is one server's replica in both records, before and after. A key is zero where the record lacks it.

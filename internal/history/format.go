@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ import (
 //	          each after a letter that says which, so the names are not stored a second time.
 //	          An event of a very large change keeps its segments in the JSON instead, and has the tag "u".
 //	          One whose segments are not all on the same servers has the further field "holders".
+//	          One that shares its names with its neighbours has the field "shared" and the tag "n".
 //	outages   the JSON of an Outage, added when it ends
 //
 // The cluster's timeline is one more list of events, in which an event that is about a table names it.
@@ -36,6 +38,7 @@ const (
 	serverTag    = "v"
 	tableTag     = "t" // by itself: the event concerns every segment and server, so no filter leaves it out
 	unindexedTag = "u" // by itself: the event's segments are in its value, so a search for one must read it
+	sharedTag    = "n" // by itself: likewise, but their names are in the value of its group's first event
 )
 
 func eventsOf(table string) liststate.ID { return listOf(table, eventsNamespace) }
@@ -92,10 +95,12 @@ type storedEvent struct {
 	wire.Event
 	// Holders, if set, has for each of Segments the positions in Servers of its own servers.
 	Holders [][]int `json:"holders,omitempty"`
+	// Shared, if set, stands for Segments.
+	Shared *sharing `json:"shared,omitempty"`
 }
 
-// entry is an element that is yet to be written. Its segments point into a snapshot's names, so a change of a whole
-// table waits in 16 bytes for each time that it names a segment.
+// entry is an element, or a group of them, that is yet to be written. Its segments point into a snapshot's names, so
+// a change of a whole table waits in at most 16 bytes for each time that it names a segment.
 type entry struct {
 	list  liststate.ID
 	value []byte // unless it is an event
@@ -104,6 +109,9 @@ type entry struct {
 
 // entriesOf gives an event the elements that its segments need.
 func entriesOf(table string, e event) []entry {
+	if e.sharers != nil {
+		return sharedEntries(table, e)
+	}
 	var entries []entry
 	for from := 0; from == 0 || from < len(e.Segments); from += wire.MaxEventSegments {
 		to := min(from+wire.MaxEventSegments, len(e.Segments))
@@ -117,17 +125,24 @@ func entriesOf(table string, e event) []entry {
 	return entries
 }
 
-// item also returns about how many bytes the element and its index entries take in a batch.
-func (e entry) item() (item liststate.Item, size int) {
-	item = liststate.Item{Value: e.value}
-	if e.value == nil {
-		item = e.event.item(e.list == eventsOf(Timeline))
+// items also returns about how many bytes the elements and their index entries take in a batch.
+func (e entry) items() (items []liststate.Item, size int) {
+	switch {
+	case e.value != nil:
+		items = []liststate.Item{{Value: e.value}}
+	case e.event.sharers != nil:
+		items = e.event.sharedItems()
+	default:
+		items = []liststate.Item{e.event.item(e.list == eventsOf(Timeline))}
 	}
 	keySize := len(e.list.Key) + 40
-	for _, tag := range item.Tags {
-		size += 2*len(tag) + keySize
+	for _, item := range items {
+		size += keySize + len(item.Value)
+		for _, tag := range item.Tags {
+			size += 2*len(tag) + keySize
+		}
 	}
-	return item, size + keySize + len(item.Value)
+	return items, size
 }
 
 func (e event) item(inTimeline bool) liststate.Item {
@@ -160,14 +175,18 @@ func (e event) item(inTimeline bool) liststate.Item {
 func alteredByJSON(name string) bool { return !utf8.ValidString(name) }
 
 // decode reads an element's value.
-func decode[T storedEvent | wire.Outage](table string, element liststate.Element) (value T, err error) {
+func decode[T storedEvent | sharedNames | wire.Outage](table string, element liststate.Element) (value T, err error) {
 	if err := json.Unmarshal(element.Value, &value); err != nil {
-		return value, fmt.Errorf("%w: an entry of table %s at %d: %w", liststate.ErrDamaged, table, element.Time, err)
+		return value, damaged(table, element.Position, err)
 	}
 	return value, nil
 }
 
-// decodeEvent is the inverse of entriesOf, and adds what follows from the element's place.
+func damaged(table string, at liststate.Position, cause error) error {
+	return fmt.Errorf("%w: an entry of table %s at %d: %w", liststate.ErrDamaged, table, at.Time, cause)
+}
+
+// decodeEvent is the inverse of entriesOf, but for shared names, and adds what follows from the element's place.
 func decodeEvent(table string, element liststate.Element) (storedEvent, error) {
 	e, err := decode[storedEvent](table, element)
 	for _, tag := range element.Tags() {
@@ -183,7 +202,7 @@ func decodeEvent(table string, element liststate.Element) (storedEvent, error) {
 	e.TimeMs = element.Time
 	e.Summary = describe(e.Event)
 	if err == nil && !e.holdersFit() {
-		err = fmt.Errorf("%w: an entry of table %s at %d has holders that do not fit it", liststate.ErrDamaged, table, element.Time)
+		err = damaged(table, element.Position, errors.New("its holders do not fit it"))
 	}
 	return e, err
 }

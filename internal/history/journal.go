@@ -332,8 +332,8 @@ func (j *Journal) lookAtCluster() {
 }
 
 func (j *Journal) write() error {
-	return j.queue.write(j.store, j.ledger, func(entries, bytes int) {
-		j.metrics.entries.Add(float64(entries))
+	return j.queue.write(j.store, j.ledger, func(elements, bytes int) {
+		j.metrics.entries.Add(float64(elements))
 		j.retention.unmeasured += int64(bytes)
 	})
 }

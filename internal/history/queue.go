@@ -23,17 +23,18 @@ type queue struct {
 
 // write empties the queue, or keeps what it could not write. The ledger goes with the last entries, so it never says
 // more than the lists do. It calls wrote after each batch.
-func (q *queue) write(store *liststate.Store, ledger func() []byte, wrote func(entries, bytes int)) error {
+func (q *queue) write(store *liststate.Store, ledger func() []byte, wrote func(elements, bytes int)) error {
 	if err := q.confirm(store); err != nil {
 		return err
 	}
 	for len(q.entries) > 0 || q.ledgerChanged {
 		batch := store.NewBatch()
-		var n, size int
+		var n, elements, size int
 		for ; n < len(q.entries) && size < batchBytes; n++ {
-			item, itemSize := q.entries[n].item()
-			batch.AddAll(store.List(q.entries[n].list, liststate.ListOptions{}), []liststate.Item{item})
-			size += itemSize
+			items, itemsSize := q.entries[n].items()
+			batch.AddAll(store.List(q.entries[n].list, liststate.ListOptions{}), items)
+			elements += len(items)
+			size += itemsSize
 		}
 		last := n == len(q.entries)
 		if last && q.ledgerChanged {
@@ -50,7 +51,7 @@ func (q *queue) write(store *liststate.Store, ledger func() []byte, wrote func(e
 			q.unconfirmed = n
 			return err
 		}
-		wrote(n, size)
+		wrote(elements, size)
 		if last {
 			*q = queue{}
 		} else {

@@ -63,6 +63,7 @@ type reading struct {
 	store *liststate.Store
 	lists []*liststate.List // one for each of Tables
 	span  liststate.Range
+	names nameCache
 }
 
 func (j *Journal) begin(q Query, namespace string) (*reading, error) {
@@ -209,7 +210,7 @@ func (j *Journal) Events(ctx context.Context, q Query) (wire.EventPage, error) {
 			sources = append(sources, source{table, list.ByTag(tag, r.span)}, source{table, list.ByTag(tableTag, r.span)})
 		}
 		if q.Segment != "" {
-			sources = append(sources, source{table, list.ByTag(unindexedTag, r.span)})
+			sources = append(sources, source{table, list.ByTag(unindexedTag, r.span)}, source{table, list.ByTag(sharedTag, r.span)})
 		}
 	}
 	events := []wire.Event{}
@@ -246,6 +247,12 @@ func (r *reading) match(table string, element liststate.Element) (e wire.Event, 
 		return e, false, nil
 	}
 	stored, err := decodeEvent(table, element)
+	if err == nil && stored.Shared != nil {
+		stored.Segments, err = r.names.segmentsOf(r.store, table, element.Position, stored.Shared)
+	}
+	if errors.Is(err, errEvicted) {
+		return e, false, nil
+	}
 	if err != nil || !stored.narrow(r.Segment, r.Server) {
 		return e, false, err
 	}

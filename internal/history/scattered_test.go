@@ -132,3 +132,20 @@ func cursors(events []wire.Event) (list []string) {
 	}
 	return list
 }
+
+func TestASegmentThatOnlyARebalanceNamesIsKnown(t *testing.T) {
+	w := newScatteredWorld(t, 2000)
+	w.stop()
+	w.put(w.table) // while the journal is away, so no event tells of the segments' arrival
+	w.start()
+	for i := range w.table.Segments {
+		w.table.Segments[i].Ideal = w.anywhere()
+	}
+	w.put(w.table)
+	w.sync()
+	for segment, unknown := range map[string]bool{"s1999": false, "s2000": true} {
+		page, err := w.journal.Events(t.Context(), history.Query{Tables: []string{offline}, Segment: segment, Limit: 100})
+		require.NoError(t, err)
+		require.Equal(t, unknown, page.UnknownSegment, segment)
+	}
+}

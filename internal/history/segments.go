@@ -16,8 +16,21 @@ type event struct {
 	wire.Event
 	// transitions, if set, has one for each of Segments, which are then not all on the same servers.
 	transitions []*inspect.Transition
+	// sharers, if set, are the events that this one stands for. Segments is the list of names that they share.
+	sharers []sharer
 	// unindexed says that a search for a segment has to read the event.
 	unindexed bool
+}
+
+// timesNamed returns how many names the event's elements have in all.
+func (e *event) timesNamed() (n int) {
+	if e.sharers == nil {
+		return len(e.Segments)
+	}
+	for _, s := range e.sharers {
+		n += len(s.positions)
+	}
+	return n
 }
 
 const (
@@ -55,7 +68,7 @@ func segmentEvents(old, next inspect.Moment) []event {
 	})
 	named := 0
 	for i := range events {
-		named += len(events[i].Segments)
+		named += events[i].timesNamed()
 	}
 	for i := range events {
 		events[i].unindexed = named > max(fewSegments, next.Snapshot.Records().Ideal().Len()/indexedShare)
