@@ -22,4 +22,6 @@
 // One goroutine owns a [Writer]. Indexes, rules and plans are immutable, and any goroutine may use them. The package
 // does no I/O. Only [Rules.Plan] fails, on a malformed filter or one that Pinot's pruners fail on. Metadata that is
 // missing or cannot be understood keeps its segment, and shows in [Index.Counts].
+//
+// Work on a long filter can take seconds. [Rules.PlanUntil] lets a caller end it.
 package pruner

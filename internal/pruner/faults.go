@@ -79,7 +79,7 @@ func (f *faults) ofTimeFilter(p *Plan) {
 	if p.where == nil || p.never {
 		return
 	}
-	pinot := pinotTimes{column: c, mode: p.mode}
+	pinot := pinotTimes{column: c, mode: p.mode, done: p.done}
 	if known, _ := pinot.eval(p.where); !known {
 		return
 	}
@@ -90,6 +90,7 @@ func (f *faults) ofTimeFilter(p *Plan) {
 	}
 	walkSigned(p.where, false, func(e *filter.Expr, negated bool) {
 		switch {
+		case p.Stopped():
 		case e.Kind == filter.And:
 			f.ofUnsortedIn(p, e)
 		case e.Kind == filter.Not:
@@ -102,11 +103,11 @@ func (f *faults) ofTimeFilter(p *Plan) {
 
 // losesTimes reports whether Pinot's times for a term lack some time from 1970 on at which a row could match.
 func losesTimes(p *Plan, e *filter.Expr) bool {
-	pinot := pinotTimes{column: p.rules.time, mode: p.mode}
+	pinot := pinotTimes{column: p.rules.time, mode: p.mode, done: p.done}
 	if known, err := pinot.eval(e); !known || err != nil {
 		return false
 	}
-	possible, _ := p.rules.time.possible(e, nil)
+	possible, _ := p.rules.time.possible(p.done, e, nil)
 	pinot.stack.push(math.MinInt64, -1)
 	pinot.stack.push(math.MaxInt64, math.MaxInt64) // a literal that saturates is no time
 	pinot.stack.union(0)
@@ -116,7 +117,10 @@ func losesTimes(p *Plan, e *filter.Expr) bool {
 
 // ignores reports whether Pinot's time pruner takes nothing from a term.
 func (p *Plan) ignores(e *filter.Expr) bool {
-	pinot := pinotTimes{column: p.rules.time, mode: p.mode}
+	if p.Stopped() {
+		return true
+	}
+	pinot := pinotTimes{column: p.rules.time, mode: p.mode, done: p.done}
 	known, _ := pinot.eval(e)
 	return !known
 }
@@ -133,7 +137,7 @@ func (f *faults) ofUnsortedIn(p *Plan, and *filter.Expr) {
 
 // ofList is for a term whose times Pinot combines with others.
 func (f *faults) ofList(p *Plan, e *filter.Expr) {
-	if mayBeUnsorted(p, e) {
+	if !p.Stopped() && mayBeUnsorted(p, e) {
 		f.add(UnsortedIn, "Write one IN, with its values in ascending order and no value twice.",
 			"Pinot combines %s with the rest of the filter, or with the time boundary, as if its values were in ascending order.", e.Excerpt())
 	}

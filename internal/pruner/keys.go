@@ -198,6 +198,7 @@ func (n *keyNode) hasMetadata(c *class) bool {
 // hashes remembers the partitions of a plan's terms, so that a query hashes each literal once per scheme.
 type hashes struct {
 	numTerms int
+	done     <-chan struct{}
 	schemes  []hashedScheme
 }
 
@@ -291,6 +292,9 @@ func (h *hashes) candidates(n *keyNode, t *tree, dst []uint32) (numbers []uint32
 	}
 	mark := len(dst)
 	for i := range n.children {
+		if isClosed(h.done) {
+			return dst[:mark], true
+		}
 		dst, ok = h.candidates(&n.children[i], t, dst)
 		if ok == (n.kind == filter.And) {
 			break // any one term of an AND will do, and an OR needs them all

@@ -1,6 +1,7 @@
 package pruner
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -120,6 +121,7 @@ type Plan struct {
 	rules *Rules
 	where *filter.Expr // as the pruners see it; nil if there is none
 	mode  Mode
+	done  <-chan struct{} // see Until
 
 	never     bool
 	dropEmpty bool
@@ -151,13 +153,19 @@ func (p *Plan) bounds() span {
 // in the column's format, on text that Modulo cannot read, and in Debug mode on a constant predicate or a time literal
 // with a fraction.
 func (r *Rules) Plan(where *filter.Expr, mode Mode) (Plan, error) {
+	return r.PlanUntil(nil, where, mode)
+}
+
+// PlanUntil is Plan for a caller that may leave. It fails with [context.Canceled] if done is closed meanwhile, and the
+// plan keeps the channel, as after [Plan.Until].
+func (r *Rules) PlanUntil(done <-chan struct{}, where *filter.Expr, mode Mode) (Plan, error) {
 	if err := filter.Validate(where); err != nil {
 		return Plan{}, err
 	}
 	if mode == Query {
 		where = filter.Optimize(where, r.dataType)
 	}
-	p := Plan{rules: r, where: where, mode: mode, dropEmpty: r.enabled.empty, never: mode == Query && where.IsFalse()}
+	p := Plan{rules: r, where: where, mode: mode, done: done, dropEmpty: r.enabled.empty, never: mode == Query && where.IsFalse()}
 	if where == nil || p.never {
 		return p, nil
 	}
@@ -172,6 +180,9 @@ func (r *Rules) Plan(where *filter.Expr, mode Mode) (Plan, error) {
 			return Plan{}, fmt.Errorf("partition pruner: %w", err)
 		}
 		p.keys = keys
+	}
+	if p.Stopped() {
+		return Plan{}, context.Canceled
 	}
 	return p, nil
 }

@@ -84,7 +84,7 @@ func (s *selection) classVerdict(number uint32) Verdict {
 	}
 	c := s.index.classes.at(int(number))
 	switch {
-	case !s.hashes.keeps(&s.plan.keys, c):
+	case !s.keepsPartitions(c):
 		verdict = PrunedPartition
 	case !s.plan.keys.hasMetadata(c):
 		verdict = KeptNoPartitions
@@ -98,11 +98,16 @@ func (s *selection) classVerdict(number uint32) Verdict {
 	return verdict
 }
 
+// keepsPartitions costs a step for each partition term, so a plan that has stopped skips it.
+func (s *selection) keepsPartitions(c *class) bool {
+	return !s.plan.Stopped() && s.hashes.keeps(&s.plan.keys, c)
+}
+
 // Select appends the segments that the plan keeps to dst, each once, in no particular order.
 // If the plan cannot drop any segment it leaves dst alone and reports all.
 func (x *Index) Select(p Plan, dst []assignment.ID) (ids []assignment.ID, all bool) {
 	p.dropEmpty = p.dropEmpty && x.counts.Empty > 0
-	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms, done: p.done}}
 	switch {
 	case p.never || p.timed && len(p.times) == 0 && p.texts == nil:
 		return dst, false
@@ -150,6 +155,9 @@ func (s *selection) searchOverlay(dst []assignment.ID, classes *classFilter) []a
 func (s *selection) scan(dst []assignment.ID) []assignment.ID {
 	bounds := s.plan.bounds()
 	for first, page := range s.index.facts.pages() {
+		if s.plan.Stopped() {
+			break
+		}
 		for i := range page {
 			if f := &page[i]; bounds.overlaps(f.span) && f.state != absent && s.judge(*f) == Kept {
 				dst = append(dst, assignment.ID(first+i))
@@ -170,7 +178,7 @@ func (s *selection) searchTree(dst []assignment.ID, classes *classFilter) []assi
 			classes.lowBits[0] = true // the nil class is kept, even if the tree has none of it
 			slices.Sort(numbers)
 			for _, number := range slices.Compact(numbers) {
-				if r := &t.byClass[number]; s.hashes.keeps(&s.plan.keys, r.class) {
+				if r := &t.byClass[number]; s.keepsPartitions(r.class) {
 					dst = s.searchRun(r, dst)
 					classes.lowBits[uint8(number)] = true
 				}
@@ -247,15 +255,18 @@ func (s *selection) takeAll(ids, dst []assignment.ID) []assignment.ID {
 
 // Verdict says why Select keeps or drops one segment of the index. For many segments, Verdicts is cheaper.
 func (x *Index) Verdict(p Plan, id assignment.ID) Verdict {
-	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+	s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms, done: p.done}}
 	return s.verdict(x.facts.at(int(id)))
 }
 
 // Verdicts yields the verdict on every segment, in order of id.
 func (x *Index) Verdicts(p Plan) iter.Seq2[assignment.ID, Verdict] {
 	return func(yield func(assignment.ID, Verdict) bool) {
-		s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms}}
+		s := selection{index: x, plan: &p, hashes: hashes{numTerms: p.numTerms, done: p.done}}
 		for first, page := range x.facts.pages() {
+			if p.Stopped() {
+				return
+			}
 			for i, f := range page {
 				if f.state != absent && !yield(assignment.ID(first+i), s.verdict(f)) {
 					return

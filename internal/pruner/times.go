@@ -71,11 +71,11 @@ func recordTellsText(format *timefmt.Format) bool {
 // planTimes keeps the times that Pinot keeps, and adds those at which a row could match.
 func (p *Plan) planTimes() error {
 	c := p.rules.time
-	pinot := pinotTimes{column: c, mode: p.mode, stack: make(stack, 0, 8)}
+	pinot := pinotTimes{column: c, mode: p.mode, done: p.done, stack: make(stack, 0, 8)}
 	if known, err := pinot.eval(p.where); err != nil || !known {
 		return err
 	}
-	all, texts := c.possible(p.where, pinot.stack)
+	all, texts := c.possible(p.done, p.where, pinot.stack)
 	all.union(0)
 	p.times, p.texts = spans(all), texts
 	p.timed = len(all) != 1 || all[0] != allTime

@@ -2,6 +2,7 @@ package pruner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,7 @@ import (
 type pinotTimes struct {
 	column *timeColumn
 	mode   Mode
+	done   <-chan struct{}
 	stack  stack
 }
 
@@ -25,6 +27,14 @@ type limits struct{ low, high filter.Bound }
 
 // eval pushes a filter's set of times, in ms. If the filter says nothing that Pinot uses, it pushes nothing.
 func (t *pinotTimes) eval(e *filter.Expr) (known bool, err error) {
+	known, err = t.evalByKind(e)
+	if isClosed(t.done) { // on the way up, where each level sorts the spans of all that is below it
+		return false, context.Canceled
+	}
+	return known, err
+}
+
+func (t *pinotTimes) evalByKind(e *filter.Expr) (known bool, err error) {
 	switch e.Kind {
 	case filter.Constant:
 		return false, errConstant(e)

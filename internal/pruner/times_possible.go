@@ -20,6 +20,7 @@ import (
 type possibleTimes struct {
 	column *timeColumn
 	texts  *textRange // set for byText
+	done   <-chan struct{}
 	stack  stack
 	// misspelled is set when a literal is not as the column's pattern prints it, such as 2024-3-5 for yyyy-MM-dd.
 	// Servers do not read it as a time, so the byTime scale does not apply.
@@ -28,12 +29,12 @@ type possibleTimes struct {
 
 // possible pushes spans, in any order, that overlap the recorded times of each segment that could hold a matching
 // row. If that takes a comparison of text, it returns a textRange in their place.
-func (c *timeColumn) possible(where *filter.Expr, s stack) (stack, *textRange) {
+func (c *timeColumn) possible(done <-chan struct{}, where *filter.Expr, s stack) (stack, *textRange) {
 	if c.order == byNothing {
 		return append(s, allTime), nil
 	}
 	mark := len(s)
-	t := possibleTimes{column: c, stack: s}
+	t := possibleTimes{column: c, done: done, stack: s}
 	if c.order != byText {
 		t.eval(where, false)
 		if !t.misspelled {
@@ -41,7 +42,7 @@ func (c *timeColumn) possible(where *filter.Expr, s stack) (stack, *textRange) {
 			return t.stack, nil
 		}
 	}
-	t = possibleTimes{column: c, texts: newTextRange(c, where)}
+	t = possibleTimes{column: c, done: done, texts: newTextRange(c, where)}
 	t.eval(where, false)
 	t.texts.ranks = spans(t.stack)
 	switch {
@@ -64,6 +65,10 @@ func (t *possibleTimes) eval(e *filter.Expr, negated bool) {
 		for _, term := range e.Args {
 			top := len(t.stack)
 			t.eval(term, negated)
+			if isClosed(t.done) {
+				t.stack = t.stack[:mark]
+				return
+			}
 			if every {
 				t.stack.invert(top)
 			}

@@ -13,7 +13,7 @@
 //
 // To route, any goroutine takes a [View] from the Router, loads a table with [View.Load] or a hybrid or logical one
 // with [View.LoadTarget], and hands the result a [Request]. That takes no lock, and looks at each table once.
-// The errors are all of type *[Error].
+// The errors are all of type *[Error], but for that of a request whose caller has left.
 //
 // A segment stores only the number of its [Class], which it shares with all that are placed alike. A class is a short
 // list of small integers, each of which stands for one server in one pair of states. A tidy table has a few dozen

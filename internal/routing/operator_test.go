@@ -26,7 +26,10 @@ func askExplain(t *testing.T, view routing.View, d *datadriven.TestData, out io.
 	if err != nil {
 		return err
 	}
-	e := inspect.Explain(answer, value(d, "segment", ""))
+	e, err := inspect.Explain(t.Context(), answer, value(d, "segment", ""))
+	if err != nil {
+		return err
+	}
 	for _, s := range e.Segment {
 		fmt.Fprintf(out, "%s: %s\n", s.Outcome, s.Reason)
 		if s.ServerReason != "" {
@@ -86,8 +89,11 @@ func askUnavailable(t *testing.T, view routing.View, d *datadriven.TestData, out
 	return nil
 }
 
-func askCanStop(_ *testing.T, view routing.View, d *datadriven.TestData, out io.Writer) error {
-	verdict := inspect.CanStop(view, strings.Fields(d.Input), 10)
+func askCanStop(t *testing.T, view routing.View, d *datadriven.TestData, out io.Writer) error {
+	verdict, err := inspect.CanStop(t.Context(), view, strings.Fields(d.Input), 10)
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(out, "safe=%t for %v, %d already unavailable\n", verdict.Safe, verdict.Servers, verdict.NumAlreadyUnavailable)
 	printLosses(out, verdict.Losses, verdict.Doubts)
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"pinot-router/internal/pinot/cluster"
@@ -82,7 +83,8 @@ func TestCanStopForetellsWhatStoppingDoes(t *testing.T) {
 		}
 		already := unavailableWithout(*m, dead)
 		want := slices.DeleteFunc(unavailableWithout(*m, append(stopping, dead)...), func(s string) bool { return slices.Contains(already, s) })
-		verdict := inspect.CanStop(view, stopping, 100)
+		verdict, err := inspect.CanStop(t.Context(), view, stopping, 100)
+		require.NoError(t, err)
 		if !slices.Equal(named(verdict.Losses), want) || verdict.Safe != (len(want) == 0) || verdict.NumAlreadyUnavailable != len(already) {
 			t.Fatalf("got %+v, want %v lost beside %v", verdict, want, already)
 		}
@@ -99,7 +101,8 @@ func TestLayoutAndPagesEqualACountByHand(t *testing.T) {
 			window = &inspect.Range{From: from, To: from + rapid.Int64Range(0, 60).Draw(t, "span")}
 		}
 		buckets := rapid.IntRange(1, 9).Draw(t, "buckets")
-		layout := inspect.Layout(s, view.Servers, nil, window, 4, buckets)
+		layout, err := inspect.Layout(t.Context(), s, view.Servers, nil, window, 4, buckets)
+		require.NoError(t, err)
 		if layout.Buckets > buckets || layout.NumUnavailable != len(down) || len(layout.Rows) != min(len(m.ideal), 1) {
 			t.Fatalf("layout %+v", layout)
 		}
@@ -121,7 +124,8 @@ func TestLayoutAndPagesEqualACountByHand(t *testing.T) {
 				}
 			}
 			for after := ""; ; {
-				page := inspect.List(s, view.Servers, filter, after, 2)
+				page, err := inspect.List(t.Context(), s, view.Servers, filter, after, 2)
+				require.NoError(t, err)
 				for _, segment := range page.Segments {
 					got = append(got, segment.Name)
 				}

@@ -87,7 +87,9 @@ func TestWhatPinotShrugsOffIsANoticeAndTheTableIsRouted(t *testing.T) {
 			require.False(t, answer.Stale.Is())
 			require.Equal(t, "second", names(answer.Tables[0].Servers[0].Segments), "the good override applies")
 			var got []string
-			for _, notice := range inspect.Explain(answer, "").Notices {
+			explanation, err := inspect.Explain(t.Context(), answer, "")
+			require.NoError(t, err)
+			for _, notice := range explanation.Notices {
 				got = append(got, notice.Table+" "+notice.Kind)
 			}
 			require.Equal(t, want, got)

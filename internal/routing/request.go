@@ -11,6 +11,8 @@ type Request struct {
 	Mode    pruner.Mode  // whether the pruners optimize the filter first, as they do by default
 	Options Options
 	Policy  Policy
+	// Done, if it is closed, ends the pruning. The request then fails with context.Canceled.
+	Done <-chan struct{}
 }
 
 // Options are the query options that bear on routing.

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -44,6 +45,7 @@ type Match struct {
 }
 
 // Match prunes. It builds the list of ids in buffer, which must be empty and may be nil.
+// The list is incomplete if the plan has stopped.
 func (q *Selection) Match(buffer []assignment.ID) Match {
 	s := q.Snapshot
 	ids, all := s.index.Select(q.Plan, buffer)
@@ -110,6 +112,9 @@ func (q *Selection) route() (TableRoute, error) {
 	defer workspaces.Put(w)
 
 	match := q.Match(w.ids[:0])
+	if q.Plan.Stopped() {
+		return TableRoute{}, context.Canceled
+	}
 	w.reset(match.IDs, s, len(q.Servers().all))
 	rotation := q.Rotation()
 	w.ranking = q.ranking(rotation)

@@ -1,6 +1,8 @@
 package routing
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -71,6 +73,9 @@ func (t TableView) Prune(req Request) (Segments, error) {
 	}
 	s := t.Snapshot
 	ids := slices.DeleteFunc(selection.Match(nil).IDs, func(id assignment.ID) bool { return !s.classAt(id).standing.Routed() })
+	if selection.Plan.Stopped() {
+		return Segments{}, context.Canceled
+	}
 	return s.Segments(ids), nil
 }
 
@@ -79,7 +84,10 @@ func (t TableView) plan(req Request) (Selection, error) {
 	if err := s.Unroutable(); err != nil {
 		return Selection{}, Errorf(Unroutable, "table %s cannot be routed: %w", s.Name(), err)
 	}
-	plan, err := s.def.rules.Plan(req.Filter, req.Mode)
+	plan, err := s.def.rules.PlanUntil(req.Done, req.Filter, req.Mode)
+	if errors.Is(err, context.Canceled) {
+		return Selection{}, context.Canceled
+	}
 	if err != nil && s.Routed() > 0 { // Pinot runs no pruner on a table with no segments
 		return Selection{}, &Error{BadLiteral, err}
 	}

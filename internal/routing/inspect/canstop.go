@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -10,14 +11,14 @@ import (
 
 // CanStop judges every table twice, with the rule that routes: with the live servers, and with those less the named
 // ones. It names at most limit segments for each cause in each table.
-func CanStop(v routing.View, names []string, limit int) wire.StopVerdict {
+func CanStop(ctx context.Context, v routing.View, names []string, limit int) (wire.StopVerdict, error) {
 	verdict := wire.StopVerdict{Servers: []string{}, Losses: []wire.TableUnavailable{}, Doubts: []wire.Doubt{}}
 	addDoubt := func(kind wire.DoubtKind, table, detail string) {
 		verdict.Doubts = append(verdict.Doubts, doubt(kind, table, detail))
 	}
 	if err := v.Loaded(); err != nil {
 		addDoubt(wire.DoubtLoading, "", err.Error())
-		return verdict
+		return verdict, nil
 	}
 	for _, name := range names {
 		ids := ServersNamed(v.Servers, name)
@@ -40,6 +41,9 @@ func CanStop(v routing.View, names []string, limit int) wire.StopVerdict {
 	before := v.Servers.Without(nil)
 	after := v.Servers.Without(verdict.Servers)
 	for _, t := range v.Catalog.Tables() {
+		if ctx.Err() != nil {
+			break
+		}
 		status := t.Status()
 		if doubt, ok := phaseDoubt(t, status); ok {
 			verdict.Doubts = append(verdict.Doubts, doubt)
@@ -49,15 +53,15 @@ func CanStop(v routing.View, names []string, limit int) wire.StopVerdict {
 			addDoubt(wire.DoubtStale, t.Name(), stale.Reason.Error())
 		}
 		if s := status.Snapshot; s != nil && !s.Disabled() {
-			judgeStop(&verdict, s, before, after, limit)
+			judgeStop(ctx, &verdict, s, before, after, limit)
 		}
 	}
 	verdict.Safe = len(verdict.Losses) == 0 && len(verdict.Doubts) == 0
-	return verdict
+	return ifComplete(ctx, verdict)
 }
 
 // judgeStop adds to the verdict what one table would lose.
-func judgeStop(verdict *wire.StopVerdict, s *routing.Snapshot, live, left *routing.Servers, limit int) {
+func judgeStop(ctx context.Context, verdict *wire.StopVerdict, s *routing.Snapshot, live, left *routing.Servers, limit int) {
 	before, after := s.Eligibility(live), s.Eligibility(left)
 	stops := func(instance string) bool {
 		_, found := slices.BinarySearch(verdict.Servers, instance)
@@ -73,7 +77,7 @@ func judgeStop(verdict *wire.StopVerdict, s *routing.Snapshot, live, left *routi
 	}
 	causes := map[routing.ClassID]routing.Cause{}
 	if census.FewestServing() <= len(verdict.Servers) { // or else every segment keeps a replica
-		for c := range s.ClassesWith(func(r routing.Replica) bool { return stops(r.Instance()) }) {
+		for c := range until(ctx, s.ClassesWith(func(r routing.Replica) bool { return stops(r.Instance()) })) {
 			if c.Standing().Routed() && isLost(c, before, after) {
 				causes[c.ID] = routing.ServerStopping
 			}
@@ -82,7 +86,7 @@ func judgeStop(verdict *wire.StopVerdict, s *routing.Snapshot, live, left *routi
 	if err := s.Unroutable(); err != nil && involved {
 		verdict.Doubts = append(verdict.Doubts, doubt(wire.DoubtUnroutable, s.Name(), err.Error()))
 	}
-	loss := losses(s, after, causes, limit)
+	loss := losses(ctx, s, after, causes, limit)
 	failedBefore := before.FailedPartitions()
 	for _, failed := range after.FailedPartitions() {
 		if !slices.Contains(failedBefore, failed) {

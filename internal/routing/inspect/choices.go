@@ -1,26 +1,29 @@
 package inspect
 
 import (
+	"context"
+	"slices"
+
 	"pinot-router/internal/pruner"
 	"pinot-router/internal/routing"
 	"pinot-router/internal/server/wire"
 )
 
 // Choices lists every segment that a query with no filter can require, with all the servers that it can be sent to.
-func Choices(s *routing.Snapshot, servers *routing.Servers) []wire.Choice {
+func Choices(ctx context.Context, s *routing.Snapshot, servers *routing.Servers) ([]wire.Choice, error) {
 	plan, _ := s.Rules().Plan(nil, pruner.Debug) // with no filter, there is no literal to fail on
 	ids, all := s.Index().Select(plan, nil)      // the empty pruner works even so
 	if all {
 		ids = s.AppendAll(ids)
 	}
 	names := make([][]string, s.ClassLimit())
-	for _, id := range ids {
+	for id := range until(ctx, slices.Values(ids)) {
 		c := s.ClassOf(id)
 		names[c] = append(names[c], s.Records().Name(id))
 	}
 	rule := s.Eligibility(servers)
 	choices := []wire.Choice{}
-	for c := range s.RoutedClasses() {
+	for c := range until(ctx, s.RoutedClasses()) {
 		choice := wire.Choice{Segments: names[c.ID]}
 		for r := range c.Replicas() {
 			if rule.Obstacle(c, r) == routing.None {
@@ -33,5 +36,5 @@ func Choices(s *routing.Snapshot, servers *routing.Servers) []wire.Choice {
 			choices = append(choices, choice)
 		}
 	}
-	return choices
+	return ifComplete(ctx, choices)
 }

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -15,17 +16,20 @@ const maxFilterBytes = 2000
 
 // Explain explains an answer, and if a segment is named, its fate. It works from the snapshots, plans and servers that
 // the answer used, and takes a step for each segment of each table.
-func Explain(a *routing.Answer, segment string) wire.Explanation {
+func Explain(ctx context.Context, a *routing.Answer, segment string) (wire.Explanation, error) {
 	e := wire.Explanation{Tables: []wire.TableExplanation{}, Skipped: []wire.SkippedTable{}, TimeBoundary: Boundary(a.Boundary)}
 	if a.Logical != nil {
 		e.Notices = appendNotices(e.Notices, a.Logical.Name, a.Logical.Notices())
 	}
-	for i := range a.Tables {
-		route := &a.Tables[i]
-		e.Tables = append(e.Tables, explainTable(route))
+	for _, route := range a.Tables {
+		route.Selection.Plan = route.Selection.Plan.Until(ctx.Done())
+		e.Tables = append(e.Tables, explainTable(ctx, &route))
+		if err := ctx.Err(); err != nil {
+			return wire.Explanation{}, err
+		}
 		e.Notices = appendNotices(e.Notices, route.Table, route.Selection.Snapshot.Notices())
 		if id, ok := route.Selection.Snapshot.Records().Lookup(segment); ok {
-			e.Segment = append(e.Segment, explainSegment(route, id))
+			e.Segment = append(e.Segment, explainSegment(&route, id))
 		}
 	}
 	for _, skipped := range a.Skipped {
@@ -41,7 +45,7 @@ func Explain(a *routing.Answer, segment string) wire.Explanation {
 	if segment != "" && e.Segment == nil {
 		e.Segment = append(e.Segment, bareSegment("", segment, wire.OutcomeUnknown, "no table of this query has a segment of that name"))
 	}
-	return e
+	return ifComplete(ctx, e)
 }
 
 func appendNotices(to []wire.Notice, table string, notices []routing.Notice) []wire.Notice {
@@ -51,7 +55,7 @@ func appendNotices(to []wire.Notice, table string, notices []routing.Notice) []w
 	return to
 }
 
-func explainTable(r *routing.TableRoute) wire.TableExplanation {
+func explainTable(ctx context.Context, r *routing.TableRoute) wire.TableExplanation {
 	q := &r.Selection
 	s := q.Snapshot
 	e := wire.TableExplanation{
@@ -82,7 +86,13 @@ func explainTable(r *routing.TableRoute) wire.TableExplanation {
 	if s.Routed() == 0 { // the filter may have given no plan
 		return e
 	}
-	explainPlan(&e, r)
+	if ctx.Err() != nil {
+		return e
+	}
+	explainPlan(ctx, &e, r)
+	if ctx.Err() != nil {
+		return e
+	}
 	for _, fault := range s.Index().Faults(q.Plan) {
 		e.Warnings = append(e.Warnings, wire.Warning{Kind: string(fault.Kind), Problem: fault.Problem, Remedy: fault.Remedy})
 	}
@@ -93,12 +103,12 @@ func explainTable(r *routing.TableRoute) wire.TableExplanation {
 			Remedy:  "Rebalance the table, so that its segments lie on the servers of its instance partitions.",
 		})
 	}
-	e.Warnings = append(e.Warnings, splitWarnings(q)...)
+	e.Warnings = append(e.Warnings, splitWarnings(ctx, q)...)
 	return e
 }
 
 // explainPlan says what the pruners made of the filter.
-func explainPlan(e *wire.TableExplanation, r *routing.TableRoute) {
+func explainPlan(ctx context.Context, e *wire.TableExplanation, r *routing.TableRoute) {
 	plan := r.Selection.Snapshot.Index().Explain(r.Selection.Plan)
 	e.TimeColumn = plan.TimeColumn
 	for _, span := range firstFew(plan.Times) {
@@ -123,7 +133,7 @@ func explainPlan(e *wire.TableExplanation, r *routing.TableRoute) {
 	for _, status := range plan.Pruners {
 		p := wire.PrunerStatus{Pruner: string(status.Pruner), Reason: string(status.Reason), Detail: status.Detail}
 		if status.Reason == pruner.NotEnabled {
-			p.WouldPrune = gainFrom(r, status.Pruner)
+			p.WouldPrune = gainFrom(ctx, r, status.Pruner)
 		}
 		e.Pruners = append(e.Pruners, p)
 	}
@@ -188,9 +198,9 @@ func considered(q *routing.Selection) func(assignment.ID) bool {
 }
 
 // gainFrom runs the query's filter as if the config listed one more pruner. It is nil if that pruner would refuse the filter.
-func gainFrom(r *routing.TableRoute, p pruner.Pruner) *int {
+func gainFrom(ctx context.Context, r *routing.TableRoute, p pruner.Pruner) *int {
 	q := r.Selection
-	plan, err := q.Snapshot.Rules().With(p).Plan(q.Filter, pruner.Query)
+	plan, err := q.Snapshot.Rules().With(p).PlanUntil(ctx.Done(), q.Filter, pruner.Query)
 	if err != nil {
 		return nil
 	}

@@ -3,6 +3,8 @@
 //
 // It reads a snapshot class by class through [routing.Class], and leaves every verdict on a replica to
 // [routing.Eligibility], so a report cannot disagree with a route. It keeps no state and does no I/O.
+//
+// A report that takes a context stops when that ends, and returns its error. It fails in no other way.
 package inspect
 
 import (

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -13,9 +14,14 @@ import (
 
 // Layout counts a table's routed segments on a grid of at most so many rows and buckets, over the given times or else
 // all. Touched may be nil. It takes two steps for each segment.
-func Layout(s *routing.Snapshot, servers *routing.Servers, touched Touched, times *Range, rows, buckets int) wire.Layout {
+func Layout(
+	ctx context.Context, s *routing.Snapshot, servers *routing.Servers, touched Touched, times *Range, rows, buckets int,
+) (wire.Layout, error) {
 	ids := slices.DeleteFunc(s.AppendAll(nil), func(id assignment.ID) bool { return !isRouted(s, id) })
-	allTimes, allPartitions := extent(s, ids)
+	allTimes, allPartitions := extent(ctx, s, ids)
+	if err := ctx.Err(); err != nil { // the grid would lack rows
+		return wire.Layout{}, err
+	}
 	if times == nil {
 		times = allTimes
 	}
@@ -26,12 +32,12 @@ func Layout(s *routing.Snapshot, servers *routing.Servers, touched Touched, time
 	unavailable := make([]bool, s.ClassLimit())
 	g.NumUnavailable = s.Census(servers).TotalUnavailable
 	if g.NumUnavailable > 0 {
-		for c := range s.Classes() {
+		for c := range until(ctx, s.Classes()) {
 			unavailable[c.ID] = rule.Unavailable(c) != routing.None
 		}
 	}
 	var partitions []int32
-	for _, id := range ids {
+	for id := range until(ctx, slices.Values(ids)) {
 		if touched.has(id) {
 			g.NumTouched++
 		}
@@ -61,16 +67,16 @@ func Layout(s *routing.Snapshot, servers *routing.Servers, touched Touched, time
 		}
 	}
 	g.sum()
-	return g.Layout
+	return ifComplete(ctx, g.Layout)
 }
 
 // extent returns the times that some segments cover, or nil, and their partitions in order.
-func extent(s *routing.Snapshot, ids []assignment.ID) (*Range, []int32) {
+func extent(ctx context.Context, s *routing.Snapshot, ids []assignment.ID) (*Range, []int32) {
 	times := &Range{math.MaxInt64, math.MinInt64}
 	seen := map[int32]bool{}
 	var partitions []int32
 	last := int32(math.MinInt32) // neighbours mostly share a partition, which saves a map write
-	for _, id := range ids {
+	for id := range until(ctx, slices.Values(ids)) {
 		facts, _ := s.Index().Facts(id)
 		if facts.Times == cluster.TimesKnown {
 			times.From = min(times.From, facts.Start)

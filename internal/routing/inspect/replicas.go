@@ -1,6 +1,8 @@
 package inspect
 
 import (
+	"context"
+
 	"pinot-router/internal/pinot/cluster"
 	"pinot-router/internal/routing"
 	"pinot-router/internal/server/wire"
@@ -10,7 +12,7 @@ import (
 // for each class.
 //
 // It leaves out disabled tables and new segments, which are not expected to be loaded.
-func Replicas(v routing.View, picked []Picked) []wire.ServerReplicas {
+func Replicas(ctx context.Context, v routing.View, picked []Picked) ([]wire.ServerReplicas, error) {
 	servers := make([]wire.ServerReplicas, len(picked))
 	byID := make(map[string]*wire.ServerReplicas, len(picked))
 	for i, p := range picked {
@@ -28,19 +30,19 @@ func Replicas(v routing.View, picked []Picked) []wire.ServerReplicas {
 		if s == nil || s.Disabled() {
 			continue
 		}
-		for id, counts := range countReplicas(s, byID) {
+		for id, counts := range countReplicas(ctx, s, byID) {
 			if counts.Loaded > 0 {
 				counts.ViewPredatesSession = s.Records().External().Stat().Mtime < v.Sessions[id].Since.UnixMilli()
 			}
 			byID[id].Tables = append(byID[id].Tables, *counts)
 		}
 	}
-	return servers
+	return ifComplete(ctx, servers)
 }
 
-func countReplicas(s *routing.Snapshot, servers map[string]*wire.ServerReplicas) map[string]*wire.TableReplicas {
+func countReplicas(ctx context.Context, s *routing.Snapshot, servers map[string]*wire.ServerReplicas) map[string]*wire.TableReplicas {
 	all := map[string]*wire.TableReplicas{}
-	for c := range s.RoutedClasses() {
+	for c := range until(ctx, s.RoutedClasses()) {
 		if c.Standing() != routing.Old {
 			continue
 		}

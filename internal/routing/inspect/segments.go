@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -64,15 +65,17 @@ type Range struct{ From, To int64 }
 func (r *Range) overlaps(from, to int64) bool { return r.From <= to && from <= r.To }
 
 // List returns at most limit segments whose names come after a given one. It takes a step for each segment of the table.
-func List(s *routing.Snapshot, servers *routing.Servers, filter SegmentFilter, after string, limit int) wire.SegmentPage {
+func List(
+	ctx context.Context, s *routing.Snapshot, servers *routing.Servers, filter SegmentFilter, after string, limit int,
+) (wire.SegmentPage, error) {
 	d := describer{snapshot: s, rule: s.Eligibility(servers)}
 	wanted := make([]bool, s.ClassLimit())
-	for c := range s.Classes() {
+	for c := range until(ctx, s.Classes()) {
 		wanted[c.ID] = filter.takesClass(c, d.rule)
 	}
 	page := wire.SegmentPage{Segments: []wire.SegmentInfo{}}
 	begun := after == ""
-	for id := range s.Records().Ideal().All() {
+	for id := range until(ctx, idealIDs(s)) {
 		if !wanted[s.ClassOf(id)] || !filter.takesSegment(s, id) {
 			continue
 		}
@@ -87,7 +90,7 @@ func List(s *routing.Snapshot, servers *routing.Servers, filter SegmentFilter, a
 			page.Next = page.Segments[limit-1].Name
 		}
 	}
-	return page
+	return ifComplete(ctx, page)
 }
 
 func (f *SegmentFilter) takesClass(c routing.Class, rule routing.Eligibility) bool {

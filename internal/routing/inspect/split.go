@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,13 +37,15 @@ func StateOf(c routing.Class) SegmentState {
 }
 
 // NewPlacements takes a step for each segment.
-func NewPlacements(s *routing.Snapshot) *Placements {
+func NewPlacements(s *routing.Snapshot) *Placements { return newPlacements(context.Background(), s) }
+
+func newPlacements(ctx context.Context, s *routing.Snapshot) *Placements {
 	p := &Placements{counts: map[int32]map[placement]int{}, unnamed: map[string]int32{}}
 	ofClass := map[routing.ClassID]placement{}
-	for c := range s.RoutedClasses() {
+	for c := range until(ctx, s.RoutedClasses()) {
 		ofClass[c.ID] = placementOf(StateOf(c))
 	}
-	for id := range s.Records().Ideal().All() {
+	for id := range until(ctx, idealIDs(s)) {
 		if at, routed := ofClass[s.ClassOf(id)]; routed {
 			p.add(s, s.Records().Name(id), at)
 		}
@@ -114,13 +117,20 @@ type Split struct {
 // Split judges the snapshot that the placements are those of, for requests that rotate in the given way. It takes a
 // step for each class.
 func (p *Placements) Split(s *routing.Snapshot, servers *routing.Servers, rotation routing.Rotation) Split {
+	return p.split(context.Background(), s, servers, rotation)
+}
+
+func (p *Placements) split(ctx context.Context, s *routing.Snapshot, servers *routing.Servers, rotation routing.Rotation) Split {
 	rule := s.Eligibility(servers)
 	choices := map[placement][]string{}
-	for c := range s.RoutedClasses() {
+	for c := range until(ctx, s.RoutedClasses()) {
 		choices[placementOf(StateOf(c))] = choicesOf(rule, c, rotation)
 	}
 	var split Split
 	for _, partition := range slices.Sorted(maps.Keys(p.counts)) {
+		if ctx.Err() != nil {
+			break
+		}
 		why := whySplit(p.counts[partition], choices, rotation)
 		if why == "" {
 			continue
@@ -174,11 +184,11 @@ const SplitRemedy = "Set routing.instanceSelectorType to strictReplicaGroup, and
 	"so that all segments of a partition lie on the same servers."
 
 // splitWarnings explains what a query risks on an upsert or dedup table.
-func splitWarnings(q *routing.Selection) []wire.Warning {
+func splitWarnings(ctx context.Context, q *routing.Selection) []wire.Warning {
 	if !q.Snapshot.Config().UpsertOrDedup {
 		return nil
 	}
-	split := NewPlacements(q.Snapshot).Split(q.Snapshot, q.Servers(), q.Rotation())
+	split := newPlacements(ctx, q.Snapshot).split(ctx, q.Snapshot, q.Servers(), q.Rotation())
 	if len(split.Partitions) == 0 {
 		return nil
 	}

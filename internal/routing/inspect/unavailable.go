@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,6 +16,12 @@ import (
 // tables, whose queries fail with another error. A dead server serves nothing, whatever the external view says. It walks
 // only the tables that have unavailable segments.
 func Unavailable(v routing.View, tables []*routing.Table, limit int) wire.Unavailability {
+	report, _ := UnavailableContext(context.Background(), v, tables, limit) // that context never ends
+	return report
+}
+
+// UnavailableContext is Unavailable for a caller that may leave.
+func UnavailableContext(ctx context.Context, v routing.View, tables []*routing.Table, limit int) (wire.Unavailability, error) {
 	report := wire.Unavailability{Tables: []wire.TableUnavailable{}, Unknown: []wire.Doubt{}}
 	report.Totals.ByCause = map[string]int{}
 	if v.Controller.State == routing.ControllerAbsent {
@@ -23,6 +30,9 @@ func Unavailable(v routing.View, tables []*routing.Table, limit int) wire.Unavai
 	v = Live(v)
 	stale := v.ClusterStaleness()
 	for _, t := range tables {
+		if ctx.Err() != nil {
+			break
+		}
 		status := t.Status()
 		if doubt, ok := phaseDoubt(t, status); ok {
 			report.Unknown = append(report.Unknown, doubt)
@@ -37,13 +47,13 @@ func Unavailable(v routing.View, tables []*routing.Table, limit int) wire.Unavai
 		var causes map[routing.ClassID]routing.Cause
 		if s.Census(v.Servers).TotalUnavailable > 0 {
 			causes = map[routing.ClassID]routing.Cause{}
-			for c := range s.Classes() {
+			for c := range until(ctx, s.Classes()) {
 				if cause := rule.Unavailable(c); cause != routing.None {
 					causes[c.ID] = cause
 				}
 			}
 		}
-		entry := losses(s, rule, causes, limit)
+		entry := losses(ctx, s, rule, causes, limit)
 		if failed := rule.FailedPartitions(); len(failed) > 0 {
 			entry.Problem = failed[0].String()
 		}
@@ -54,7 +64,7 @@ func Unavailable(v routing.View, tables []*routing.Table, limit int) wire.Unavai
 		addToTotals(&report.Totals, s, entry)
 	}
 	report.Freshness = Freshness(stale)
-	return report
+	return ifComplete(ctx, report)
 }
 
 func addToTotals(totals *wire.UnavailableTotals, s *routing.Snapshot, entry wire.TableUnavailable) {
@@ -86,12 +96,14 @@ func doubt(kind wire.DoubtKind, table, detail string) wire.Doubt {
 }
 
 // losses groups the segments of some classes by their causes, the largest group first.
-func losses(s *routing.Snapshot, rule routing.Eligibility, causes map[routing.ClassID]routing.Cause, limit int) wire.TableUnavailable {
+func losses(
+	ctx context.Context, s *routing.Snapshot, rule routing.Eligibility, causes map[routing.ClassID]routing.Cause, limit int,
+) wire.TableUnavailable {
 	d := describer{snapshot: s, rule: rule}
 	var counts [routing.NumCauses]int
 	var obstacles [routing.NumCauses]map[obstacle]bool
-	for id, cause := range causes {
-		c := s.Class(id)
+	for id := range until(ctx, maps.Keys(causes)) {
+		c, cause := s.Class(id), causes[id]
 		counts[cause] += c.Size
 		if obstacles[cause] == nil {
 			obstacles[cause] = map[obstacle]bool{}
@@ -102,7 +114,7 @@ func losses(s *routing.Snapshot, rule routing.Eligibility, causes map[routing.Cl
 			}
 		}
 	}
-	names := firstNames(s, causes, counts, limit)
+	names := firstNames(ctx, s, causes, counts, limit)
 	table := wire.TableUnavailable{Table: s.Name(), Groups: []wire.SegmentGroup{}}
 	for cause, n := range counts {
 		if n == 0 {
@@ -122,13 +134,13 @@ func losses(s *routing.Snapshot, rule routing.Eligibility, causes map[routing.Cl
 
 // firstNames lists at most limit segments for each cause. It walks the table only until it has them all.
 func firstNames(
-	s *routing.Snapshot, causes map[routing.ClassID]routing.Cause, counts [routing.NumCauses]int, limit int,
+	ctx context.Context, s *routing.Snapshot, causes map[routing.ClassID]routing.Cause, counts [routing.NumCauses]int, limit int,
 ) (names [routing.NumCauses][]string) {
 	wanted := 0
 	for _, n := range counts {
 		wanted += min(n, limit)
 	}
-	for id := range s.Records().Ideal().All() {
+	for id := range until(ctx, idealIDs(s)) {
 		if wanted == 0 {
 			break
 		}

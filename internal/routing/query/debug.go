@@ -62,7 +62,7 @@ func DebugSQL(v routing.View, text string, nextRequestID func() int64, access Ac
 	if err := cmp.Or(access.check(q.QualifiedTable(), nil), v.Loaded()); err != nil {
 		return routing.TableRoute{}, err
 	}
-	req := requestOf(q, nextRequestID())
+	req := requestOf(q, nextRequestID(), done)
 	req.Mode = pruner.Debug
 	loaded, err := v.Load(v.Catalog.Table(q.QualifiedTable()))
 	if err != nil {

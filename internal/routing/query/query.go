@@ -1,7 +1,7 @@
 // Package query stands between a caller's words and the routing core. It parses SQL, resolves table names, checks
 // access, and keeps the contract of Pinot's debug endpoints.
 //
-// It keeps no state. Its functions answer from the [routing.View] that they are given, and fail with a *[routing.Error].
+// It keeps no state. Its functions answer from the [routing.View] that they are given, and fail as the core does.
 package query
 
 import (
@@ -20,7 +20,7 @@ type Request struct {
 	Database     string // the request's database header
 	QueryOptions string // "a=b;c=d", beneath the options in the SQL
 	Access       Access
-	Done         <-chan struct{} // closed when the caller has left, which ends a long parse
+	Done         <-chan struct{} // closed when the caller has left, which ends a long parse and the pruning
 }
 
 // Route follows a real single-stage query through Pinot's broker: names are resolved, the filter is simplified, and a
@@ -53,11 +53,11 @@ func Route(v routing.View, req Request) (*routing.Answer, error) {
 		return nil, sqlError(err)
 	}
 	loaded.Name = q.QualifiedTable() // from here on, errors use the query's own spelling
-	return loaded.Route(requestOf(q, req.RequestID))
+	return loaded.Route(requestOf(q, req.RequestID, req.Done))
 }
 
-func requestOf(q *sql.Query, requestID int64) routing.Request {
-	return routing.Request{Filter: q.Filter, Options: Options(&q.Options), Policy: routing.Policy{RequestID: requestID}}
+func requestOf(q *sql.Query, requestID int64, done <-chan struct{}) routing.Request {
+	return routing.Request{Filter: q.Filter, Options: Options(&q.Options), Policy: routing.Policy{RequestID: requestID}, Done: done}
 }
 
 // Options picks out the query options that the core acts on.

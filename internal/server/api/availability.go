@@ -29,7 +29,9 @@ func (s *Server) unavailable(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	report, err := limited(r, s.walks, func() wire.Unavailability { return inspect.Unavailable(view, tables, limit) })
+	report, err := limited(r, s.walks, func() (wire.Unavailability, error) {
+		return inspect.UnavailableContext(r.Context(), view, tables, limit)
+	})
 	if err != nil {
 		return err
 	}

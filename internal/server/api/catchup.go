@@ -32,6 +32,8 @@ func (s *Server) currentView(r *request, table func(routing.View) string) (routi
 	defer cancel()
 	err := s.opts.CatchUp(ctx, func(v routing.View) []string { return query.Related(v, table(v), r.database()) })
 	switch {
+	case r.Context().Err() != nil:
+		return routing.View{}, r.Context().Err()
 	case errors.Is(err, context.DeadlineExceeded):
 		return routing.View{}, errorf(wire.KindNotCaughtUp, "the daemon could not catch up with ZooKeeper within %s", wait)
 	case err != nil: // The cause is left out, since the caller's right to the table has not been checked yet.

@@ -47,7 +47,7 @@ func (s *Server) choices(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	defer s.large.release()
-	expected, err := compare.Expect(s.opts.Router.View(), r.table(), r.database(), r.access)
+	expected, err := compare.Expect(r.Context(), s.opts.Router.View(), r.table(), r.database(), r.access)
 	if err != nil {
 		return err
 	}
@@ -104,8 +104,8 @@ func (s *Server) compare(w http.ResponseWriter, r *request) error {
 	comparison := compare.Comparison{
 		Broker: broker.ID,
 		Wait:   wait,
-		Ours: func(_ context.Context, table string) (*wire.ChoicesResponse, error) {
-			expected, err := compare.Expect(s.opts.Router.View(), table, "", r.access)
+		Ours: func(ctx context.Context, table string) (*wire.ChoicesResponse, error) {
+			expected, err := compare.Expect(ctx, s.opts.Router.View(), table, "", r.access)
 			if compare.IsNotFound(err) {
 				return nil, nil
 			}

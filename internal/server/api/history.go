@@ -56,6 +56,8 @@ func historyPage[Page any](s *Server, read func(*history.Journal, context.Contex
 
 func historyError(err error) error {
 	switch {
+	case errors.Is(err, context.Canceled): // the caller has left, which is no fault of the history
+		return err
 	case errors.Is(err, history.ErrBadCursor):
 		return errorf(wire.KindBadCursor, "%v", err)
 	case errors.Is(err, history.ErrOtherReplica):

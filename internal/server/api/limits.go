@@ -45,7 +45,7 @@ func (l limiter) acquire() error {
 func (l limiter) release() { l.slots.Release(1) }
 
 // writeLimited answers with what compute returns. The slot is free again before a slow caller reads the answer.
-func writeLimited[T any](w http.ResponseWriter, r *request, l limiter, compute func() T) error {
+func writeLimited[T any](w http.ResponseWriter, r *request, l limiter, compute func() (T, error)) error {
 	answer, err := limited(r, l, compute)
 	if err != nil {
 		return err
@@ -54,7 +54,7 @@ func writeLimited[T any](w http.ResponseWriter, r *request, l limiter, compute f
 }
 
 // limited runs compute in one of the limiter's slots, unless the caller has left.
-func limited[T any](r *request, l limiter, compute func() T) (result T, err error) {
+func limited[T any](r *request, l limiter, compute func() (T, error)) (result T, err error) {
 	if err := r.Context().Err(); err != nil {
 		return result, err
 	}
@@ -62,5 +62,5 @@ func limited[T any](r *request, l limiter, compute func() T) (result T, err erro
 		return result, err
 	}
 	defer l.release()
-	return compute(), nil
+	return compute()
 }

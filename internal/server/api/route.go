@@ -56,7 +56,9 @@ func (s *Server) route(w http.ResponseWriter, r *request) error {
 	}
 	var explanation []byte
 	if body.Explain {
-		explained, err := limited(r, s.walks, func() wire.Explanation { return inspect.Explain(answer, body.Segment) })
+		explained, err := limited(r, s.walks, func() (wire.Explanation, error) {
+			return inspect.Explain(r.Context(), answer, body.Segment)
+		})
 		if err != nil {
 			return err
 		}
@@ -73,8 +75,9 @@ func (s *Server) explain(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return writeLimited(w, r, s.walks, func() wire.ExplainResponse {
-		return wire.ExplainResponse{Explanation: inspect.Explain(answer, body.Segment), LagMs: answer.Stale.LagMs(), Freshness: inspect.Freshness(answer.Stale)}
+	return writeLimited(w, r, s.walks, func() (wire.ExplainResponse, error) {
+		explanation, err := inspect.Explain(r.Context(), answer, body.Segment)
+		return wire.ExplainResponse{Explanation: explanation, LagMs: answer.Stale.LagMs(), Freshness: inspect.Freshness(answer.Stale)}, err
 	})
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"net/http"
 
 	"pinot-router/internal/routing"
@@ -18,9 +19,11 @@ func touching(view routing.View, r *request, p *params) (routing.TableView, insp
 	if err != nil || p.Get("sql") == "" {
 		return table, nil, err
 	}
-	answer, err := query.Route(view, query.Request{SQL: p.Get("sql"), QueryOptions: p.Get("queryOptions"), Database: r.database(), Access: r.access})
+	answer, err := query.Route(view, query.Request{
+		SQL: p.Get("sql"), QueryOptions: p.Get("queryOptions"), Database: r.database(), Access: r.access, Done: r.Context().Done(),
+	})
 	if err != nil {
-		return table, nil, err
+		return table, nil, cmp.Or(r.Context().Err(), err)
 	}
 	return inspect.Touching(answer, table)
 }
@@ -35,9 +38,9 @@ func (s *Server) layout(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	return writeLimited(w, r, s.walks, func() wire.LayoutResponse {
-		layout := inspect.Layout(table.Snapshot, inspect.Live(view).Servers, touched, times, rows, buckets)
-		return wire.LayoutResponse{Table: table.Snapshot.Name(), Layout: layout, Freshness: inspect.Freshness(table.Stale)}
+	return writeLimited(w, r, s.walks, func() (wire.LayoutResponse, error) {
+		layout, err := inspect.Layout(r.Context(), table.Snapshot, inspect.Live(view).Servers, touched, times, rows, buckets)
+		return wire.LayoutResponse{Table: table.Snapshot.Name(), Layout: layout, Freshness: inspect.Freshness(table.Stale)}, err
 	})
 }
 
@@ -67,8 +70,8 @@ func (s *Server) segments(w http.ResponseWriter, r *request) error {
 	if server := p.Get("server"); server != "" {
 		filter.Servers = append(inspect.ServersNamed(view.Servers, server), server) // it may have no instance config
 	}
-	return writeLimited(w, r, s.walks, func() wire.SegmentsResponse {
-		page := inspect.List(table.Snapshot, inspect.Live(view).Servers, filter, p.Get("after"), limit)
-		return wire.SegmentsResponse{Table: table.Snapshot.Name(), SegmentPage: page, Freshness: inspect.Freshness(table.Stale)}
+	return writeLimited(w, r, s.walks, func() (wire.SegmentsResponse, error) {
+		page, err := inspect.List(r.Context(), table.Snapshot, inspect.Live(view).Servers, filter, p.Get("after"), limit)
+		return wire.SegmentsResponse{Table: table.Snapshot.Name(), SegmentPage: page, Freshness: inspect.Freshness(table.Stale)}, err
 	})
 }

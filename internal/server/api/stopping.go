@@ -95,15 +95,18 @@ func tablesNamed(view routing.View, r *request, name string) ([]*routing.Table, 
 }
 
 // verdict judges the stop of some servers, and adds the selection's own doubts.
-func (sel *selected) verdict(ids []string, limit int) wire.StopVerdict {
-	verdict := inspect.CanStop(sel.view, ids, limit)
+func (sel *selected) verdict(ctx context.Context, ids []string, limit int) (wire.StopVerdict, error) {
+	verdict, err := inspect.CanStop(ctx, sel.view, ids, limit)
+	if err != nil {
+		return wire.StopVerdict{}, err
+	}
 	verdict.Doubts = slices.Insert(verdict.Doubts, 0, sel.unknown...)
 	if !sel.caughtUp && len(verdict.Doubts) == 0 {
 		verdict.Doubts = []wire.Doubt{{Kind: wire.DoubtStale, Detail: "the daemon could not catch up with ZooKeeper"}}
 	}
 	verdict.Safe = verdict.Safe && len(verdict.Doubts) == 0
 	verdict.IgnoredTables = sel.ignored
-	return verdict
+	return verdict, nil
 }
 
 func (s *Server) canStop(w http.ResponseWriter, r *request) error {
@@ -118,7 +121,7 @@ func (s *Server) canStop(w http.ResponseWriter, r *request) error {
 		ids = append(ids, server.ID)
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	return writeLimited(w, r, s.walks, func() wire.StopVerdict { return sel.verdict(ids, limit) })
+	return writeLimited(w, r, s.walks, func() (wire.StopVerdict, error) { return sel.verdict(r.Context(), ids, limit) })
 }
 
 // namings are the values of the parameter nameBy.
@@ -140,11 +143,19 @@ func (s *Server) replicas(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	w.Header().Set("Cache-Control", "no-store")
-	return writeLimited(w, r, s.walks, func() wire.ReplicasResponse {
+	return writeLimited(w, r, s.walks, func() (wire.ReplicasResponse, error) {
+		servers, err := inspect.Replicas(r.Context(), sel.view, sel.servers)
+		if err != nil {
+			return wire.ReplicasResponse{}, err
+		}
+		verdict, err := sel.verdict(r.Context(), nil, 0)
+		if err != nil {
+			return wire.ReplicasResponse{}, err
+		}
 		answer := wire.ReplicasResponse{
-			Servers:       inspect.Replicas(sel.view, sel.servers),
+			Servers:       servers,
 			Names:         []wire.ServerName{},
-			Doubts:        sel.verdict(nil, 0).Doubts,
+			Doubts:        verdict.Doubts,
 			IgnoredTables: sel.ignored,
 		}
 		seen := map[string]bool{}
@@ -154,6 +165,6 @@ func (s *Server) replicas(w http.ResponseWriter, r *request) error {
 				answer.Names = append(answer.Names, wire.ServerName{Name: name, Servers: inspect.ServersNamed(sel.view.Servers, name)})
 			}
 		}
-		return answer
+		return answer, nil
 	})
 }

@@ -36,6 +36,9 @@ func (s *Server) tables(w http.ResponseWriter, r *request) error {
 		NowMs:               view.Now.UnixMilli(),
 	}
 	for _, t := range tables {
+		if err := r.Context().Err(); err != nil { // a checksum takes a step for each segment
+			return err
+		}
 		if segment == "" || holds(t, segment) {
 			answer.Tables = append(answer.Tables, summarize(view, t, t.Status(), checksum))
 		}

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,7 +17,7 @@ import (
 )
 
 // Expect works out the daemon's side for a name that means one physical table.
-func Expect(view routing.View, table, database string, access query.Access) (*wire.ChoicesResponse, error) {
+func Expect(ctx context.Context, view routing.View, table, database string, access query.Access) (*wire.ChoicesResponse, error) {
 	loaded, err := query.Physical(view, table, database, access)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,11 @@ func Expect(view routing.View, table, database string, access query.Access) (*wi
 			Kind:    wire.KindUnroutable,
 		}
 	}
-	e := &wire.ChoicesResponse{Table: snapshot.Name(), Choices: inspect.Choices(snapshot, view.Servers)}
+	choices, err := inspect.Choices(ctx, snapshot, view.Servers)
+	if err != nil {
+		return nil, err
+	}
+	e := &wire.ChoicesResponse{Table: snapshot.Name(), Choices: choices}
 	if _, typ := cluster.SplitType(e.Table); typ == cluster.Offline {
 		boundary, _, err := query.DebugBoundary(view, e.Table, "", nil)
 		if err != nil && !IsNotFound(err) {
