@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -45,7 +46,7 @@ func recycle(reply *encoder) {
 	}
 }
 
-// conn is one connection from a plug-in. Only its own goroutine uses it.
+// conn is one connection from a plug-in. Only its own goroutine uses it, but for the read in watchForHangUp.
 type conn struct {
 	server  *Server
 	socket  net.Conn
@@ -62,8 +63,9 @@ type conn struct {
 	// These belong to the call in progress.
 	limits  *config.Limits
 	started time.Time
-	memory  capacity.Lease // for a request that is not small
-	hasTurn bool           // it holds a unit of Server.large
+	memory  capacity.Lease  // for a request that is not small
+	hasTurn bool            // it holds a unit of Server.large
+	left    <-chan struct{} // closed if the plug-in hangs up; nil for a small request
 }
 
 // serve answers calls until the connection fails, and returns why it did.
@@ -102,7 +104,30 @@ func (c *conn) serveCall(size int64) error {
 	if c.greeted && c.server.opts.Router.View().CreatedMs != c.clusterCreated {
 		return errClusterReplaced
 	}
+	if size > capacity.SmallRequest { // a short filter is not worth a goroutine
+		stop := c.watchForHangUp()
+		defer stop()
+	}
 	return c.answer()
+}
+
+// watchForHangUp closes c.left if the connection ends during a call. Nothing else may read until stop has returned.
+func (c *conn) watchForHangUp() (stop func()) {
+	left := make(chan struct{})
+	c.left = left
+	// Setting a deadline fails only on a closed socket, and then so does the read.
+	_ = c.socket.SetReadDeadline(time.Time{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		if _, err := c.in.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+			close(left)
+		}
+	})
+	return func() {
+		_ = c.socket.SetReadDeadline(time.Unix(1, 0)) // in the past, which ends the read
+		watching.Wait()
+		c.left = nil
+	}
 }
 
 // readSize waits for the next frame, and returns its length.
@@ -166,6 +191,9 @@ func (c *conn) answer() error {
 		err = calls[number].answer(c, in, out)
 	} else {
 		err = refuse(wire.KindBadRequest, "the first call must be hello")
+	}
+	if errors.Is(err, context.Canceled) { // the plug-in has hung up
+		return err
 	}
 	if err != nil {
 		c.writeError(out, number, err)

@@ -73,7 +73,7 @@ func (d *decoder) options() routing.Options {
 
 func (c *conn) route(in *decoder, out *encoder) error {
 	r := c.readTableRequest(in)
-	var req routing.Request
+	req := routing.Request{Done: c.left}
 	req.Policy.RequestID = in.i64()
 	req.Options = in.options()
 	scores := list(in, in.f64)
@@ -110,7 +110,7 @@ func (c *conn) writeRoute(out *encoder, route *routing.TableRoute) {
 
 func (c *conn) segments(in *decoder, out *encoder) error {
 	r := c.readTableRequest(in)
-	var req routing.Request
+	req := routing.Request{Done: c.left}
 	req.Options.Sampler = in.string()
 	req.Filter = in.filter(c.limits.SQLDepth, c.limits.SQLTerms)
 	if in.err != nil {
