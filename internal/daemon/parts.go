@@ -14,6 +14,7 @@ import (
 	"pinot-router/internal/history"
 	"pinot-router/internal/history/liststate"
 	"pinot-router/internal/server/auth"
+	"pinot-router/internal/server/capacity"
 	"pinot-router/internal/server/proxy"
 	"pinot-router/internal/server/wire"
 	"pinot-router/internal/taskqueue"
@@ -56,6 +57,7 @@ func (d *Daemon) addProxy(registerer prometheus.Registerer) (*proxy.Proxy, error
 		HealthTimeout: cfg.Proxy.HealthTimeout,
 		WriteTimeout:  cfg.Limits.WriteTimeout,
 		MaxInFlight:   cfg.Proxy.MaxInFlight,
+		MaxIdle:       capacity.IdleToBrokers(cfg.Limits.Connections),
 		Logger:        d.log,
 		Registerer:    registerer,
 	}

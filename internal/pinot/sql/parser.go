@@ -110,14 +110,18 @@ func excerpt(text string) string {
 
 func (p *parser) refuse(feature string) { p.unsupported = cmp.Or(p.unsupported, feature) }
 
+func (p *parser) checkDone() {
+	select {
+	case <-p.env.Done:
+		p.failAt(p.tok.start, "the caller has left")
+	default:
+	}
+}
+
 func (p *parser) next() {
 	p.tokens++
 	if p.tokens%tokensPerCheck == 0 {
-		select {
-		case <-p.env.Done:
-			p.failAt(p.tok.start, "the caller has left")
-		default:
-		}
+		p.checkDone()
 	}
 	if !p.tok.lex(p.sql, p.tok.end) {
 		p.failAt(p.tok.start, p.tok.text)

@@ -41,18 +41,26 @@ func (e *UncertainError) Error() string {
 // queryOptions is the request's field of that name, and multiStage says that it
 // was sent to the multi-stage engine's own path. Both can decide the database.
 func RequestTables(sql, queryOptions string, multiStage bool) ([]TableRef, error) {
-	tables, err := findTables(sql, queryOptions, multiStage, 0)
+	return RequestTablesWithin(sql, queryOptions, multiStage, Env{})
+}
+
+// RequestTablesWithin is RequestTables under an Env's MaxDepth, MaxTerms and Done.
+// The rest of it is ignored, since the tables must be right for a broker with any settings.
+func RequestTablesWithin(sql, queryOptions string, multiStage bool, env Env) ([]TableRef, error) {
+	limits := Env{MaxDepth: env.MaxDepth, MaxTerms: env.MaxTerms, Done: env.Done}
+	tables, err := findTables(sql, queryOptions, multiStage, limits, 0)
 	slices.SortFunc(tables, func(a, b TableRef) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))
 	})
 	return slices.Compact(tables), err
 }
 
-func findTables(sql, queryOptions string, multiStage bool, depth int) ([]TableRef, error) {
-	p := newParser(sql, Env{})
+func findTables(sql, queryOptions string, multiStage bool, limits Env, depth int) ([]TableRef, error) {
+	p := newParser(sql, limits)
 	p.wantTables = true
 	p.keepCalls = true
 	p.statements()
+	p.checkDone() // a query can hold any number of subqueries, each too short to look
 	options := &p.q.Options
 	if err := cmp.Or(p.err, options.mergeRequest(queryOptions)); err != nil {
 		return nil, err
@@ -82,7 +90,7 @@ func findTables(sql, queryOptions string, multiStage bool, depth int) ([]TableRe
 		return nil, &UncertainError{Reason: p.uncertainty}
 	}
 	for _, subquery := range p.subqueries {
-		more, err := findTables(subquery, "", false, depth+1)
+		more, err := findTables(subquery, "", false, limits, depth+1)
 		if err != nil {
 			return nil, err
 		}

@@ -160,6 +160,16 @@ func TestALongParseEndsWhenItsCallerLeaves(t *testing.T) {
 	require.ErrorContains(t, err, "the caller has left")
 }
 
+func TestTheSearchForTablesEndsWhenItsCallerLeaves(t *testing.T) {
+	left := make(chan struct{})
+	close(left)
+	for _, sql := range []string{longList(tokensPerCheck), "SELECT * FROM t WHERE IN_SUBQUERY(a, 'SELECT 1 FROM u') = 1"} {
+		tables, err := RequestTablesWithin(sql, "", false, Env{Done: left})
+		require.ErrorContains(t, err, "the caller has left")
+		require.Empty(t, tables)
+	}
+}
+
 func TestTwoCutsAreNotTakenToBeEqual(t *testing.T) {
 	call := func(value string) string { return "f(a, b IN (" + run(2000, value, ",") + "))" }
 	q, err := Parse("SELECT * FROM t WHERE "+call("1")+" != "+call("2"), Env{MaxTerms: 1000})

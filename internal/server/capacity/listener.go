@@ -27,11 +27,21 @@ type Listener struct {
 
 // Limit returns a listener with at most n connections, or as many as the process has file descriptors for.
 func Limit(listener *net.TCPListener, n int) *Listener {
+	n = affordable(n)
+	return &Listener{TCPListener: listener, maxOpen: n, maxBusy: n - n/8}
+}
+
+// IdleToBrokers is how many idle connections to brokers fit beside a listener with the limit n. Each of its connections
+// has a second descriptor set aside, and the eighth that can never be busy does not need it.
+func IdleToBrokers(n int) int { return max(affordable(n)/8, 1) }
+
+// affordable lowers a limit on connections to what the process has file descriptors for.
+func affordable(n int) int {
 	var files syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) == nil && files.Cur < uint64(2*n+otherFiles) {
-		n = max((int(files.Cur)-otherFiles)/2, 8) // a forwarded request takes a second one
+		return max((int(files.Cur)-otherFiles)/2, 8) // a forwarded request takes a second one
 	}
-	return &Listener{TCPListener: listener, maxOpen: n, maxBusy: n - n/8}
+	return n
 }
 
 // Accept returns the next connection.

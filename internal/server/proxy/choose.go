@@ -33,10 +33,15 @@ func (x *exchange) query() error {
 
 // needs reads a request in SQL, and checks the caller's rights to its tables.
 func (x *exchange) needs() (n needs, text string, err error) {
+	ctx := x.r.Context()
 	request, err := x.out.readSQL()
 	var refs []sql.TableRef
 	if err == nil {
-		refs, err = request.tables(x.out.path)
+		limits := sql.Env{MaxDepth: x.view.Settings.MaxSQLDepth, MaxTerms: x.view.Settings.MaxSQLTerms, Done: ctx.Done()}
+		refs, err = request.tables(x.out.path, limits)
+	}
+	if ctx.Err() != nil { // a parse that was cut short must not pass for bad SQL, which is forwarded
+		return needs{}, "", ctx.Err()
 	}
 	text = x.out.text(request)
 	if err != nil {
@@ -44,6 +49,9 @@ func (x *exchange) needs() (n needs, text string, err error) {
 		return n, text, err
 	}
 	for _, ref := range refs {
+		if ctx.Err() != nil { // isLookUp searches the whole text for each table
+			return needs{}, "", ctx.Err()
+		}
 		tables, err := x.resolve(ref)
 		if err != nil {
 			return needs{}, "", err

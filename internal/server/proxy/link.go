@@ -22,9 +22,10 @@ type link struct {
 	scheme    string
 }
 
-func newLink(secure *tls.Config, dialTimeout time.Duration) *link {
+func newLink(secure *tls.Config, dialTimeout time.Duration, maxIdle int) *link {
 	// It has no Proxy, so that the environment cannot send credentials elsewhere, and it follows no redirect.
 	l := &link{scheme: "http", transport: &http.Transport{
+		MaxIdleConns:        maxIdle,
 		MaxIdleConnsPerHost: 256,
 		// A broker closes a connection that is idle for 30 s, and a request that crosses that close is lost.
 		IdleConnTimeout:    20 * time.Second,

@@ -43,6 +43,8 @@ type Options struct {
 	WriteTimeout time.Duration
 	// MaxInFlight bounds the requests under way. A large one counts once for each 64 KiB.
 	MaxInFlight int
+	// MaxIdle bounds the idle connections to all brokers together.
+	MaxIdle int
 
 	Logger     *zap.Logger
 	Registerer prometheus.Registerer
@@ -68,7 +70,7 @@ func New(opts Options) *Proxy {
 	p := &Proxy{
 		opts:      opts,
 		pseudonym: "pinot-router-" + strings.ToLower(rand.Text()[:12]),
-		link:      newLink(opts.TLS, opts.DialTimeout),
+		link:      newLink(opts.TLS, opts.DialTimeout, opts.MaxIdle),
 		slots:     semaphore.NewWeighted(int64(opts.MaxInFlight)),
 		reserve:   semaphore.NewWeighted(int64(opts.MaxInFlight)),
 		cursors:   cursors,

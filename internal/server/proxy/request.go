@@ -86,7 +86,7 @@ func (o *outbound) plainUTF8() bool {
 }
 
 // tables names all that the request reads, on whichever engines its path runs it.
-func (r sqlRequest) tables(path string) ([]sql.TableRef, error) {
+func (r sqlRequest) tables(path string, limits sql.Env) ([]sql.TableRef, error) {
 	engines := []bool{path == "/query"}
 	if path == "/query/compare" {
 		engines = []bool{false, true}
@@ -94,7 +94,7 @@ func (r sqlRequest) tables(path string) ([]sql.TableRef, error) {
 	var all []sql.TableRef
 	for _, text := range r.queries {
 		for _, multiStage := range engines {
-			tables, err := sql.RequestTables(text, r.options, multiStage)
+			tables, err := sql.RequestTablesWithin(text, r.options, multiStage, limits)
 			if err != nil {
 				return nil, err
 			}

@@ -120,7 +120,7 @@ func TestARequestIsUnsentOnlyIfNoByteLeft(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))
 	defer server.Close()
 	var broken atomic.Bool
-	l := newLink(nil, time.Minute)
+	l := newLink(nil, time.Minute, 1)
 	defer l.transport.CloseIdleConnections()
 	l.transport.DialContext = counting(func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := new(net.Dialer).DialContext(ctx, network, address)
