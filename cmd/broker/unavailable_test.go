@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"pinot-router/internal/sim/daemontest"
 	"pinot-router/internal/sim/synth"
 )
@@ -22,4 +24,17 @@ func TestUnavailableGivesNoAllClearOnStaleState(t *testing.T) {
 	if err := root.ExecuteContext(t.Context()); err == nil || errors.Is(err, errNo) || !strings.Contains(err.Error(), "stale") {
 		t.Errorf("it ended with %v", err)
 	}
+}
+
+// Such a record makes no table stale, so only the status's finding shows it.
+func TestUnavailableGivesNoAllClearWhileAClusterRecordIsUnreadable(t *testing.T) {
+	d, tree := daemontest.OnTree(t, synth.Cluster{Instances: synth.Servers("a")})
+	require.NoError(t, tree.Set(synth.Server("a").ConfigRecord().Path, []byte("{")))
+	d.Settle()
+	root := newRoot()
+	root.SetOut(io.Discard)
+	root.SetArgs([]string{"unavailable", "--url", d.URL})
+	err := root.ExecuteContext(t.Context())
+	require.ErrorContains(t, err, "cannot tell whether all is well")
+	require.NotErrorIs(t, err, errNo, "that is exit code 1, not 2")
 }
