@@ -174,7 +174,10 @@ func (s subject) route(t require.TestingT, servers *routing.Servers, requestID i
 		}
 	}
 	put(answer.Tables[0].Unavailable, "unavailable")
+	previous := ""
 	for _, share := range answer.Tables[0].Servers {
+		require.Greater(t, share.Server.ID, previous)
+		previous = share.Server.ID
 		put(share.Segments, share.Server.ID)
 		put(share.Optional, share.Server.ID+" optional")
 	}
@@ -214,6 +217,9 @@ func TestEveryStepEqualsTheTwinAndConvergesToAFreshLoad(t *testing.T) {
 			var instances []*cluster.Instance
 			for _, host := range hosts {
 				instances = append(instances, &cluster.Instance{ID: host, ShuttingDown: host == m.unroutable})
+			}
+			for i := range rapid.SampledFrom([]int{0, 70}).Draw(t, "idle servers") { // among many, a route finds its own otherwise
+				instances = append(instances, &cluster.Instance{ID: fmt.Sprint(hosts[i%len(hosts)], i)})
 			}
 			servers := routing.NewServers(instances, func(string) bool { return true })
 			m.step(now)

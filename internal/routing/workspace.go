@@ -68,6 +68,7 @@ type workspace struct {
 	ids        []assignment.ID // the matching segments
 	picks      []bucket        // for each of ids
 	counts     []int           // by bucket
+	used       []int           // the indexes of the servers that were picked, in order
 	ranking    ranking
 }
 
@@ -177,16 +178,32 @@ func (w *workspace) pick(s *Snapshot, rule Eligibility, rotation Rotation) {
 	}
 }
 
+// findUsed lists the servers that were picked. A route of few segments does not pay for a large cluster.
+func (w *workspace) findUsed(servers []Server) {
+	const sortCost = 8 // of a pick, in steps of the walk over the servers
+	w.used = w.used[:0]
+	if sortCost*len(w.picks) < len(servers) {
+		for _, pick := range w.picks {
+			if pick >= firstServer {
+				w.used = append(w.used, pick.server())
+			}
+		}
+		slices.Sort(w.used)
+		w.used = slices.Compact(w.used)
+		return
+	}
+	for i := range servers {
+		if w.counts[bucketOf(&servers[i], true)]+w.counts[bucketOf(&servers[i], false)] > 0 {
+			w.used = append(w.used, i)
+		}
+	}
+}
+
 // gather sorts the picked segments into one list per bucket, all cut from one array.
 // It returns the servers' shares and the unavailable segments.
 func (w *workspace) gather(s *Snapshot, servers []Server) ([]ServerRoute, Segments) {
-	used := 0
-	for i := range servers {
-		if w.counts[bucketOf(&servers[i], true)] > 0 {
-			used++
-		}
-	}
-	shares := make([]ServerRoute, 0, used)
+	w.findUsed(servers)
+	shares := make([]ServerRoute, 0, len(w.used))
 	sorted := make([]assignment.ID, len(w.ids))
 
 	// cut reserves room for a bucket, and turns its count into the position of its next segment.
@@ -200,7 +217,7 @@ func (w *workspace) gather(s *Snapshot, servers []Server) ([]ServerRoute, Segmen
 	cut(notRouted)
 	cut(leftOut)
 	missing := cut(unavailable)
-	for i := range servers {
+	for _, i := range w.used {
 		required := cut(bucketOf(&servers[i], true))
 		optional := cut(bucketOf(&servers[i], false))
 		if required.Len() > 0 { // no query is sent for optional segments alone
