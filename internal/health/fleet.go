@@ -20,7 +20,7 @@ const (
 )
 
 func newFleet(c *routing.Cluster) *fleet {
-	f := &fleet{source: c.Servers, live: c.Servers.Without(nil), states: make(map[string]serverState, len(c.Sessions))}
+	f := &fleet{source: c.Servers, live: c.Servers.Live(), states: make(map[string]serverState, len(c.Sessions))}
 	for id := range c.Sessions {
 		switch server := c.Servers.Find(id); {
 		case server != nil && server.Disabled:

@@ -2,6 +2,7 @@ package routing
 
 import (
 	"slices"
+	"sync"
 	"unique"
 
 	"pinot-router/internal/pinot/assignment"
@@ -13,6 +14,7 @@ import (
 type Servers struct {
 	all   []Server // sorted by id
 	byKey map[instanceKey]*Server
+	live  func() *Servers
 }
 
 // Server is a server that has a readable instance config.
@@ -49,13 +51,17 @@ func NewServers(instances []*cluster.Instance, live func(id string) bool) *Serve
 }
 
 func indexServers(all []Server) *Servers {
-	s := &Servers{all, make(map[instanceKey]*Server, len(all))}
+	s := &Servers{all: all, byKey: make(map[instanceKey]*Server, len(all))}
+	s.live = sync.OnceValue(func() *Servers { return s.Without(nil) })
 	for i := range all {
 		all[i].index = i
 		s.byKey[unique.Make(all[i].ID)] = &all[i]
 	}
 	return s
 }
+
+// Live returns the servers as they would be if those that are not live got no queries.
+func (s *Servers) Live() *Servers { return s.live() }
 
 // Without returns the servers as they would be if those that are not live, and the given ones, got no queries.
 func (s *Servers) Without(ids []string) *Servers {

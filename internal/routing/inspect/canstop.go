@@ -38,7 +38,7 @@ func CanStop(ctx context.Context, v routing.View, names []string, limit int) (wi
 	for _, problem := range v.Problems {
 		addDoubt(wire.DoubtUnreadable, "", problem.Err.Error())
 	}
-	before := v.Servers.Without(nil)
+	before := v.Servers.Live()
 	after := v.Servers.Without(verdict.Servers)
 	for _, t := range v.Catalog.Tables() {
 		if ctx.Err() != nil {

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"maps"
 	"slices"
 
 	"pinot-router/internal/pinot/assignment"
@@ -23,41 +22,43 @@ func TakeCensus(s *routing.Snapshot, servers *routing.Servers) Census {
 // Loads sums up some snapshots by server, from their censuses. It lists the servers that they name, and with all
 // the cluster's others too.
 func Loads(snapshots []*routing.Snapshot, servers *routing.Servers, all bool) []wire.ServerLoad {
-	loads := map[string]*wire.ServerLoad{}
+	loads := []wire.ServerLoad{}
+	positions := map[string]int{} // in loads
 	if all {
-		for _, server := range servers.All() {
-			loads[server.ID] = newLoad(servers, server.ID)
+		loads = slices.Grow(loads, len(servers.All()))
+		positions = make(map[string]int, len(servers.All()))
+		for i, server := range servers.All() {
+			positions[server.ID] = i
+			loads = append(loads, newLoad(server.ID, &server))
 		}
 	}
 	for _, s := range snapshots {
 		census := s.Census(servers)
-		holders := map[*wire.ServerLoad]bool{}
+		holders := map[int]bool{}
 		for part := range census.Loads() {
-			load := loads[part.Instance]
-			if load == nil {
-				load = newLoad(servers, part.Instance)
-				loads[part.Instance] = load
+			i, known := positions[part.Instance]
+			if !known {
+				i = len(loads)
+				positions[part.Instance] = i
+				loads = append(loads, newLoad(part.Instance, servers.Find(part.Instance)))
 			}
-			holders[load] = true
-			load.Assigned += part.Assigned
-			load.Serving += part.Serving
-			load.LastReplica += part.LastReplica
+			holders[i] = true
+			loads[i].Assigned += part.Assigned
+			loads[i].Serving += part.Serving
+			loads[i].LastReplica += part.LastReplica
 		}
-		for load := range holders {
-			load.Tables++
+		for i := range holders {
+			loads[i].Tables++
 		}
 	}
-	list := []wire.ServerLoad{}
-	for _, id := range slices.SortedFunc(maps.Keys(loads), assignment.Compare) {
-		list = append(list, *loads[id])
-	}
-	return list
+	slices.SortFunc(loads, func(a, b wire.ServerLoad) int { return assignment.Compare(a.Instance, b.Instance) })
+	return loads
 }
 
-func newLoad(servers *routing.Servers, id string) *wire.ServerLoad {
-	server := servers.Find(id)
+// newLoad describes a server, which is nil if it has no config.
+func newLoad(id string, server *routing.Server) wire.ServerLoad {
 	if server == nil {
-		return &wire.ServerLoad{Instance: id, Cause: routing.ServerUnknown.String()}
+		return wire.ServerLoad{Instance: id, Cause: routing.ServerUnknown.String()}
 	}
-	return &wire.ServerLoad{Instance: id, Host: server.Host, Live: server.Live, Cause: server.Cause().String()}
+	return wire.ServerLoad{Instance: id, Host: server.Host, Live: server.Live, Cause: server.Cause().String()}
 }

@@ -16,7 +16,7 @@ func Live(v routing.View) routing.View {
 		return v
 	}
 	live := *v.Cluster
-	live.Servers = v.Servers.Without(nil)
+	live.Servers = v.Servers.Live()
 	v.Cluster = &live
 	return v
 }
@@ -42,7 +42,7 @@ func Servers(v routing.View, tables []*routing.Table, all bool) wire.ServersResp
 			stale = stale.Or(v.Staleness(t, status))
 		}
 	}
-	loads := Loads(snapshots, v.Servers.Without(nil), all)
+	loads := Loads(snapshots, v.Servers.Live(), all)
 	for i := range loads {
 		load := &loads[i]
 		if server := v.Servers.Find(load.Instance); server != nil {
