@@ -5,8 +5,11 @@ import (
 	"slices"
 )
 
-// MergedEntries is the length of the merged table's lineage.
-const MergedEntries = 10_000
+// The merged table.
+const (
+	MergedEntries = 10_000 // the length of its lineage
+	MergedRate    = 5      // replacements a second
+)
 
 // Merged is a [Reference] whose segments keep being replaced, with a long lineage.
 type Merged struct {
@@ -35,6 +38,15 @@ func (m *Merged) add(from []string, to, state string) {
 // Lineage is the write of the lineage as it is now.
 func (m *Merged) Lineage() Change {
 	return must(Prepare(Table{Config: m.Config(), Lineage: m.lineage}.LineageRecord()))
+}
+
+// Queries is [Reference.Queries] without the segment that the lineage hides.
+func (m *Merged) Queries() []Query { return m.queries(m.replaced) }
+
+// Witness is a query whose route shows the next n replacements: it keeps the segments that they replace, and the
+// consuming ones.
+func (m *Merged) Witness(n int) string {
+	return fmt.Sprintf("%s WHERE ts <= %d", countAll, m.Segment(m.replaced+n).Start)
 }
 
 // Replace returns the controller's writes when a new segment replaces the oldest one, and the two names. With the

@@ -253,7 +253,7 @@ func (r *Reference) appendName(b []byte, i int) []byte {
 	b = append(b, "__"...)
 	b = strconv.AppendInt(b, int64(i/ReferencePartitions), 10)
 	b = append(b, "__"...)
-	if r.opts.Shape != Tidy {
+	if !r.opts.Shape.isTidy() {
 		early, high, low := unevenName(i)
 		b = time.UnixMilli(r.createdAt(i)-early).UTC().AppendFormat(b, nameTime)
 		return appendUUID(append(b, '_'), high, low)
@@ -277,15 +277,19 @@ type Query struct {
 
 // Queries returns, for the table as it is now, the queries named narrow (one key and
 // one hour), hour, key and all. The hour lies in the middle of the sealed segments.
-func (r *Reference) Queries() []Query {
+func (r *Reference) Queries() []Query { return r.queries(0) }
+
+const countAll = "SELECT COUNT(*) FROM events"
+
+// queries does not count the oldest segments, if some are hidden.
+func (r *Reference) queries(hidden int) []Query {
 	from := r.createdAt(r.first+max(r.Len()-ReferencePartitions, 0)/2) + hour
 	to := from + hour - 1
-	const all = "SELECT COUNT(*) FROM events"
 	byKey, byHour := fmt.Sprintf("memberId = %d", ReferenceKey), fmt.Sprintf("ts BETWEEN %d AND %d", from, to)
-	narrow := Query{Name: "narrow", SQL: all + " WHERE " + byKey + " AND " + byHour}
-	oneHour := Query{Name: "hour", SQL: all + " WHERE " + byHour}
-	oneKey := Query{Name: "key", SQL: all + " WHERE " + byKey}
-	for i := r.first; i < r.next; i++ {
+	narrow := Query{Name: "narrow", SQL: countAll + " WHERE " + byKey + " AND " + byHour}
+	oneHour := Query{Name: "hour", SQL: countAll + " WHERE " + byHour}
+	oneKey := Query{Name: "key", SQL: countAll + " WHERE " + byKey}
+	for i := r.first + hidden; i < r.next; i++ {
 		start, end := r.timesOf(i)
 		inHour := r.isConsuming(i) || start <= to && end >= from
 		if inHour {
@@ -298,5 +302,5 @@ func (r *Reference) Queries() []Query {
 			}
 		}
 	}
-	return []Query{narrow, oneHour, oneKey, {Name: "all", SQL: all, Segments: r.Len()}}
+	return []Query{narrow, oneHour, oneKey, {Name: "all", SQL: countAll, Segments: r.Len() - hidden}}
 }

@@ -13,7 +13,7 @@ const RetainEvery = 3
 // state and the external view. Unless the table is tidy, one commit in RetainEvery
 // also drops that many of the oldest segments, and ends with the deletes of their records.
 func (r *Reference) Commit() Change {
-	if r.opts.Shape != Tidy && r.next%RetainEvery == 0 {
+	if !r.opts.Shape.isTidy() && r.next%RetainEvery == 0 {
 		return r.Advance(1, RetainEvery)
 	}
 	return r.Advance(1, 0)

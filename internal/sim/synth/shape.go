@@ -17,18 +17,22 @@ const (
 	Scattered
 	// Wide is Scattered with 10 replicas on 500 servers.
 	Wide
+	// MergedShape is named and placed as Tidy is, and is meant for [NewMerged]. Its znodes are compressed piece by
+	// piece, so that many replacements are quick to prepare.
+	MergedShape
 )
 
 var shapes = [...]struct {
 	name                        string
 	segments, servers, replicas int
 }{
-	Tidy:      {"reference", ReferenceSegments, ReferenceServers, ReferenceReplicas},
-	Scattered: {"scattered", 100_000, 200, 3},
-	Wide:      {"wide", 100_000, 500, 10},
+	Tidy:        {"reference", ReferenceSegments, ReferenceServers, ReferenceReplicas},
+	Scattered:   {"scattered", 100_000, 200, 3},
+	Wide:        {"wide", 100_000, 500, 10},
+	MergedShape: {"merged", ReferenceSegments, ReferenceServers, ReferenceReplicas},
 }
 
-// Shapes lists every shape.
+// Shapes lists the shapes that differ in placement, which leaves out [MergedShape].
 func Shapes() []Shape { return []Shape{Tidy, Scattered, Wide} }
 
 // String is the shape's name in flags and reports.
@@ -36,13 +40,14 @@ func (s Shape) String() string { return shapes[s].name }
 
 // Set picks the shape with a name.
 func (s *Shape) Set(name string) error {
-	for _, shape := range Shapes() {
+	all := append(Shapes(), MergedShape)
+	for _, shape := range all {
 		if shape.String() == name {
 			*s = shape
 			return nil
 		}
 	}
-	return fmt.Errorf("the shapes are %v", Shapes())
+	return fmt.Errorf("the shapes are %v", all)
 }
 
 // Segments is the size at which the benchmarks use the shape.
@@ -54,10 +59,12 @@ func (s Shape) Servers() int { return shapes[s].servers }
 // Replicas is the number of replicas of each segment.
 func (s Shape) Replicas() int { return shapes[s].replicas }
 
+func (s Shape) isTidy() bool { return s == Tidy || s == MergedShape }
+
 // appendServers appends the numbers of the servers that hold segment i after it has been moved so many times.
 // No move leaves a replica where it was.
 func (s Shape) appendServers(servers []int, i, moves int) []int {
-	if s == Tidy {
+	if s.isTidy() {
 		first := (i%ReferencePartitions + moves) * ReferenceReplicas
 		for replica := range ReferenceReplicas {
 			servers = append(servers, (first+replica)%ReferenceServers)

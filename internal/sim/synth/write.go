@@ -13,7 +13,7 @@
 //	t.Segments[0].External = synth.Replicas{"Server_a_8098": "ERROR"}
 //	err = synth.Put(w, t.ExternalView())
 //
-// [Reference] is the large realtime table that the benchmarks use, in one of three
+// [Reference] is the large realtime table that the benchmarks use, in one of its
 // shapes. It holds no segment in memory, and hands out each change as prepared writes.
 //
 // Nothing here is safe for concurrent use, starts a goroutine that outlives the
