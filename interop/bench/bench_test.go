@@ -4,6 +4,8 @@ package bench_test
 
 import (
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -43,4 +45,31 @@ func TestInteropAnswersAreEqualInAnyOrderAndOnNoOtherServer(t *testing.T) {
 	require.NoError(t, bench.Compare(answers(on("b", "s2"), on("a", "s1", "s0")), want))
 	require.ErrorContains(t, bench.Compare(answers(on("a", "s0", "s2"), on("b", "s1")), want), "a query")
 	require.Error(t, bench.Compare(nil, want))
+}
+
+func TestInteropOnlyTheChangesWrittenMayBeServed(t *testing.T) {
+	w := bench.Workload{Changes: []bench.Change{{Old: "a", New: "x"}, {Old: "b", New: "y"}}}
+	routes := func(segments ...string) []peer.Route {
+		return []peer.Route{{Servers: []peer.Server{{Segments: segments}}}}
+	}
+	require.NoError(t, w.CheckServed(routes("a", "b"), 0))
+	require.NoError(t, w.CheckServed(routes("x", "b"), 1))
+	require.NoError(t, w.CheckServed(routes("x", "y"), 2))
+	require.ErrorContains(t, w.CheckServed(routes("a", "x", "b"), 1), "change 1 is not served")
+	require.ErrorContains(t, w.CheckServed(routes("b"), 1), "change 1 is not served")
+	require.ErrorContains(t, w.CheckServed(routes("x"), 1), "before change 2")
+}
+
+func TestInteropSlowWritesLowerTheRateReached(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pace := bench.Pace{Length: 2 * time.Second, Every: bench.ReplaceEvery}
+		for writeTime, want := range map[time.Duration]float64{time.Millisecond: 5, 500 * time.Millisecond: 2} {
+			rate, err := pace.Play(t.Context(), func(int) error {
+				time.Sleep(writeTime)
+				return nil
+			})
+			require.NoError(t, err)
+			require.Equal(t, want, rate)
+		}
+	})
 }

@@ -200,5 +200,8 @@ func (p *Pinot) Time(sql string, atLeast time.Duration) (Cost, error) {
 	return call[Cost](p, request{Op: "time", SQL: sql, Nanos: atLeast})
 }
 
+// CPU returns the processor time that the JVM has used so far.
+func (p *Pinot) CPU() (time.Duration, error) { return call[time.Duration](p, request{Op: "cpu"}) }
+
 // LiveHeap collects garbage and returns the bytes that stay.
 func (p *Pinot) LiveHeap() (int64, error) { return call[int64](p, request{Op: "liveHeap"}) }

@@ -25,22 +25,19 @@ import (
 // maxInFlight bounds the queries that wait for a broker. Later ones wait here, and that is part of their time.
 const maxInFlight = 2000
 
-// A load is narrow queries at a fixed rate, with commits at another.
+// A load is narrow queries at a fixed rate, with changes at another.
 type load struct {
-	name          string
-	length, every time.Duration // every is zero for no commits
-}
-
-// commits counts those of the load. The first is at its start.
-func (l load) commits() int {
-	if l.every == 0 {
-		return 0
-	}
-	return int((l.length + l.every - 1) / l.every)
+	name string
+	bench.Pace
 }
 
 func (o options) loads() []load {
-	all := []load{{quietRows, o.window, 0}, {seldomRows, 2 * o.window, 30 * time.Second}, {oftenRows, o.window, 2 * time.Second}}
+	all := []load{
+		{quietRows, bench.Pace{Length: o.window}},
+		{seldomRows, bench.Pace{Length: 2 * o.window, Every: 30 * time.Second}},
+		{oftenRows, bench.Pace{Length: o.window, Every: 2 * time.Second}},
+		{streamRows, bench.Pace{Length: o.stream, Every: bench.ReplaceEvery}},
+	}
 	return slices.DeleteFunc(all, func(l load) bool { return !o.rows.has(l.name) })
 }
 
@@ -52,6 +49,8 @@ type latency struct {
 	P99     float64   `json:"p99Seconds"`
 	Longest float64   `json:"longestSeconds"`
 	Pauses  []float64 `json:"pauseSeconds"`
+
+	ChangeRate float64 `json:"changesPerSecond"` // as reached
 }
 
 // errQueryFailed is the broker's own report of a failure, such as a time-out.
@@ -89,7 +88,7 @@ func (s *side) count(ctx context.Context, sql string) (int, error) {
 
 // warmUpQueries sends narrow queries one after the other, until the JVM has had time to compile their path.
 func (s *side) warmUpQueries(ctx context.Context) error {
-	sql := s.query("narrow").SQL
+	sql := s.Query("narrow").SQL
 	queries := 0
 	for start := time.Now(); time.Since(start) < s.warmUp; queries++ {
 		if _, err := s.count(ctx, sql); err != nil {
@@ -112,7 +111,7 @@ func (s *side) measureLoads(ctx context.Context) error {
 		if err := s.awaitRest(ctx); err != nil {
 			return err
 		}
-		if l.commits() > 0 {
+		if l.Changes() > 0 {
 			if err := s.checkServed(); err != nil {
 				return err
 			}
@@ -123,28 +122,28 @@ func (s *side) measureLoads(ctx context.Context) error {
 
 // bear runs a load as an open loop: a query is sent when it is due, whatever became of the others, and is timed from then.
 func (s *side) bear(ctx context.Context, l load) (latency, error) {
-	sql := s.query("narrow").SQL
+	sql := s.Query("narrow").SQL
 	want, err := s.count(ctx, sql)
 	if err != nil {
 		return latency{}, err
 	}
-	// While a commit in the key's partition is under way, both its segments may be routed, or neither.
-	slack := 0
-	if slices.ContainsFunc(s.Commits[s.written:][:l.commits()], sealsKeyPartition) {
-		slack = 1
-	}
+	fewest, most := legalCounts(want, s.Changes[s.written:][:l.Changes()])
 	earlier, err := s.pauses()
 	if err != nil {
 		return latency{}, err
 	}
-	defer s.profile(l.name, l.length)()
+	defer s.profile(l.name, l.Length)()
 
-	seconds := make([]float64, int(l.length.Seconds()*float64(s.rate)))
+	seconds := make([]float64, int(l.Length.Seconds()*float64(s.rate)))
 	failures := make([]error, len(seconds))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxInFlight)
 	start := time.Now()
-	group.Go(func() error { return s.commitOnTime(ctx, l, start) })
+	var changeRate float64
+	group.Go(func() (err error) {
+		changeRate, err = l.Play(ctx, func(int) error { return s.writeChange() })
+		return err
+	})
 	for i := 0; i < len(seconds) && ctx.Err() == nil; i++ {
 		due := start.Add(time.Duration(i) * time.Second / time.Duration(s.rate))
 		sleepUntil(due)
@@ -155,8 +154,8 @@ func (s *side) bear(ctx context.Context, l load) (latency, error) {
 				failures[i] = err
 				return nil
 			}
-			if err == nil && (count < want-slack || count > want+slack) {
-				return fmt.Errorf("a query reached %d segments, not %d", count, want)
+			if err == nil && (count < fewest || count > most) {
+				return fmt.Errorf("a query reached %d segments, not %d to %d", count, fewest, most)
 			}
 			return err
 		})
@@ -174,25 +173,21 @@ func (s *side) bear(ctx context.Context, l load) (latency, error) {
 	}
 	slices.Sort(seconds)
 	n := len(seconds)
-	return latency{n, len(failures), seconds[n/2], seconds[n*99/100], seconds[n-1], pauses[len(earlier):]}, nil
+	return latency{n, len(failures), seconds[n/2], seconds[n*99/100], seconds[n-1], pauses[len(earlier):], changeRate}, nil
 }
 
-func (s *side) commitOnTime(ctx context.Context, l load, start time.Time) error {
-	for i := range l.commits() {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(time.Until(start.Add(time.Duration(i) * l.every))):
-		}
-		if err := s.commit(); err != nil {
-			return err
+// legalCounts bounds the narrow query's count during some changes. Each one in the key's partition seals its consuming
+// segment and starts another. Meanwhile a broker may route neither, or go on routing each that it has not seen sealed.
+func legalCounts(atRest int, changes []bench.Change) (fewest, most int) {
+	keyPartition := fmt.Sprintf("events__%d__", synth.ReferenceKeyPartition)
+	fewest, most = atRest, atRest
+	for _, change := range changes {
+		if strings.HasPrefix(change.New, keyPartition) {
+			fewest = atRest - 1
+			most++
 		}
 	}
-	return nil
-}
-
-func sealsKeyPartition(commit synth.Change) bool {
-	return strings.Contains(bench.SealedBy(commit), fmt.Sprintf("events__%d__", synth.ReferenceKeyPartition))
+	return fewest, most
 }
 
 // sleepUntil sleeps in the kernel. Go's timers are up to a millisecond late, which is as long as a query takes.

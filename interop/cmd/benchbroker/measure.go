@@ -40,7 +40,7 @@ func (o options) singleCommits() int {
 	switch {
 	case !o.rows.has(commitRows) && !o.rows.has(partitionRows):
 		return 0
-	case o.rows.has(oftenRows):
+	case o.rows.has(oftenRows) || o.rows.has(streamRows):
 		return o.commits
 	}
 	return 1 + o.commits
@@ -49,7 +49,7 @@ func (o options) singleCommits() int {
 func (o options) commitsNeeded() int {
 	n := o.singleCommits()
 	for _, l := range o.loads() {
-		n += l.commits()
+		n += l.Changes()
 	}
 	return n
 }
@@ -130,7 +130,7 @@ func (s *side) measureCommits(ctx context.Context) error {
 			return err
 		}
 		c, err := s.costOf(func() (int, error) {
-			if err := s.commit(); err != nil {
+			if err := s.writeChange(); err != nil {
 				return 0, err
 			}
 			return 1, s.awaitRest(ctx)
@@ -199,7 +199,7 @@ func (s *side) measurePartitions(ctx context.Context) (err error) {
 // askAll notes the answers for the table as all the commits have left it, and checks their sizes against the generator.
 func (s *side) askAll(context.Context) error {
 	for _, q := range s.Queries {
-		answer, err := s.ask(bench.Describe(q), "route", q.SQL)
+		answer, _, err := s.ask(bench.Describe(q), "route", q.SQL)
 		if err != nil {
 			return err
 		}
@@ -207,6 +207,6 @@ func (s *side) askAll(context.Context) error {
 			return fmt.Errorf("%s goes to %d segments", bench.Describe(q), answer.Segments)
 		}
 	}
-	_, err := s.ask("the partition info", "partitions", "")
+	_, _, err := s.ask("the partition info", "partitions", "")
 	return err
 }

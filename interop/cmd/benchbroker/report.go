@@ -81,7 +81,14 @@ func median(values []float64) float64 {
 	return bench.Median(values)
 }
 
-var loadNames = map[string]string{quietRows: "no commits", seldomRows: "a commit every 30 s", oftenRows: "a commit every 2 s"}
+var loadNames = map[string]string{
+	quietRows:  "no commits",
+	seldomRows: "a commit every 30 s",
+	oftenRows:  "a commit every 2 s",
+	streamRows: fmt.Sprintf("%d replacements/s", synth.MergedRate),
+}
+
+func (r *result) isMerged() bool { return r.Shape == synth.MergedShape.String() }
 
 func p99(load string) line {
 	return seconds("p99 of the narrow SQL query, "+loadNames[load], func(f *figures) float64 { return f.Latency[load].P99 }).
@@ -90,10 +97,14 @@ func p99(load string) line {
 
 // lines returns the rows that were measured. A figure includes the daemon's unless its name says otherwise.
 func (r *result) lines() []line {
+	change := "commit"
+	if r.isMerged() {
+		change = "replacement"
+	}
 	lines := []line{
-		seconds("CPU per commit", perCommit(func(c cost) float64 { return c.CPU.total() })).timesLess(50).charted("CPU per commit"),
+		seconds("CPU per "+change, perCommit(func(c cost) float64 { return c.CPU.total() })).timesLess(50).charted("CPU per " + change),
 		seconds("  in the broker", perCommit(func(c cost) float64 { return c.CPU.Broker })),
-		size("Allocated per commit", perCommit(func(c cost) float64 { return c.Allocated.total() })).charted("Garbage per commit"),
+		size("Allocated per "+change, perCommit(func(c cost) float64 { return c.Allocated.total() })).charted("Garbage per " + change),
 		size("  in the broker", perCommit(func(c cost) float64 { return c.Allocated.Broker })).timesLess(1000),
 		size("Live heap", func(f *figures) float64 { return f.LiveHeap.total() }).timesLess(5).charted("Live heap"),
 		size("  in the broker", func(f *figures) float64 { return f.LiveHeap.Broker }).timesLess(5),
@@ -108,13 +119,17 @@ func (r *result) lines() []line {
 	}
 	lines = append(lines,
 		seconds("Partition info, unchanged", func(f *figures) float64 { return f.Partitions.Seconds }).atMost(0.3e-3),
-		seconds("  after a commit", func(f *figures) float64 { return median(f.PartitionSeconds) }).atMost(10e-3),
+		seconds("  after a "+change, func(f *figures) float64 { return median(f.PartitionSeconds) }).atMost(10e-3),
+		p99(streamRows),
 		p99(oftenRows).timesLess(10),
 		p99(seldomRows).timesLess(3),
 		p99(quietRows).atMostMore(1e-3))
 	for i := range lines {
 		lines[i].Ours = lines[i].value(cmp.Or(r.Plugin, &figures{}))
 		lines[i].Peer = lines[i].value(cmp.Or(r.Stock, &figures{}))
+		if r.isMerged() { // It has no targets.
+			lines[i] = lines[i].timesLess(0).atMost(0).atMostMore(0)
+		}
 	}
 	return slices.DeleteFunc(lines, func(l line) bool { return l.Ours == 0 && l.Peer == 0 })
 }
@@ -139,7 +154,10 @@ func (r *result) print(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	write := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
 	write(fmt.Sprintf("The %s table, %d segments; %s, %d cores; %s", r.Shape, r.Segments, r.Platform, r.Cores, strings.Join(r.Flags, " ")))
-	if r.Shape != synth.Tidy.String() || r.Segments != synth.ReferenceSegments {
+	switch {
+	case r.isMerged():
+		write("Each replacement ends with the controller's message to rebuild the table's routing, on both sides.")
+	case r.Shape != synth.Tidy.String() || r.Segments != synth.ReferenceSegments:
 		write(fmt.Sprintf("The targets are meant for the reference table of %d segments.", synth.ReferenceSegments))
 	}
 	write()
@@ -173,13 +191,17 @@ func (r *result) latencyRows() (rows [][]string) {
 			total += pause
 			longest = max(longest, pause)
 		}
+		name := loadNames[load]
+		if load == streamRows {
+			name += fmt.Sprintf(" (%.2f reached)", l.ChangeRate)
+		}
 		format := bench.FormatSeconds
 		rows = append(rows, []string{
-			loadNames[load], side, fmt.Sprint(l.Queries), fmt.Sprint(l.Failed), format(l.P50), format(l.P99), format(l.Longest),
+			name, side, fmt.Sprint(l.Queries), fmt.Sprint(l.Failed), format(l.P50), format(l.P99), format(l.Longest),
 			fmt.Sprint(len(l.Pauses)), format(total), format(longest),
 		})
 	}
-	for _, load := range []string{oftenRows, seldomRows, quietRows} {
+	for _, load := range []string{streamRows, oftenRows, seldomRows, quietRows} {
 		add(load, "plug-in", r.Plugin)
 		add(load, "stock", r.Stock)
 	}

@@ -29,7 +29,7 @@ type side struct {
 	broker  *pinot.Broker
 	daemon  *pinot.Daemon // nil for the stock broker
 	http    *http.Client
-	written int // how many of the workload's commits
+	written int // how many of the workload's changes
 	figures figures
 }
 
@@ -58,7 +58,7 @@ func (s *side) start(ctx context.Context) (err error) {
 	if err := s.awaitMessages(ctx); err != nil {
 		return err
 	}
-	narrow := s.query("narrow")
+	narrow := s.Query("narrow")
 	count, err := s.count(ctx, narrow.SQL)
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ func (s *side) start(ctx context.Context) (err error) {
 
 // checkCount compares the count of a query that ran with the route that the routing manager gives it.
 func (s *side) checkCount(sql string, count int) error {
-	answer, err := s.ask("the first query", "route", sql)
+	answer, _, err := s.ask("the first query", "route", sql)
 	if err == nil && (count == 0 || count != answer.Segments) {
 		return fmt.Errorf("the first query reached %d segments, and its route has %d", count, answer.Segments)
 	}
@@ -114,49 +114,52 @@ func (s *side) meter(r request, result any) error {
 
 // ask notes a route or the partition info, to be compared with the other side's. It asks for a fixed replica, since only
 // then is the server of each segment defined.
-func (s *side) ask(about, what, sql string) (bench.Answer, error) {
-	var route peer.Route
-	if err := s.meter(request{What: what, SQL: "SET useFixedReplica = true; " + sql}, &route); err != nil {
-		return bench.Answer{}, fmt.Errorf("%s: %w", about, err)
+func (s *side) ask(about, what, sql string) (bench.Answer, []peer.Route, error) {
+	routes := make([]peer.Route, 1)
+	if err := s.meter(request{What: what, SQL: "SET useFixedReplica = true; " + sql}, &routes[0]); err != nil {
+		return bench.Answer{}, nil, fmt.Errorf("%s: %w", about, err)
 	}
-	answer := bench.NewAnswer(about, []peer.Route{route})
+	answer := bench.NewAnswer(about, routes)
 	s.figures.answers = append(s.figures.answers, answer)
-	return answer, nil
+	return answer, routes, nil
 }
 
-// commit writes the next commit as a controller does: the sealed segment's record, a message about it, and the rest.
-func (s *side) commit() error {
-	commit := s.Commits[s.written]
+// writeChange writes the next change as a controller does.
+func (s *side) writeChange() error {
+	change := s.Changes[s.written]
 	s.written++
-	if err := commit[:1].Apply(s.Writer); err != nil {
-		return err
+	if s.Merged {
+		return s.replace(change)
 	}
-	if err := s.control("refresh", bench.SealedBy(commit), nil); err != nil {
-		return err
-	}
-	return commit[1:].Apply(s.Writer)
+	return s.commit(change)
 }
 
-// checkServed fails unless the latest commit shows in a route. One hour in the past keeps every consuming segment and
-// no newly sealed one.
-func (s *side) checkServed() error {
-	hour := s.query("hour").SQL
-	var route peer.Route
-	if err := s.meter(request{What: "route", SQL: hour}, &route); err != nil {
+// commit writes the sealed segment's record, a message about it, and the rest.
+func (s *side) commit(change bench.Change) error {
+	if err := change.Writes[:1].Apply(s.Writer); err != nil {
 		return err
 	}
-	routed := map[string]bool{}
-	for _, server := range route.Servers {
-		for _, segment := range server.Segments {
-			routed[segment] = true
-		}
+	if err := s.control("refresh", change.Old, nil); err != nil {
+		return err
 	}
-	commit := s.Commits[s.written-1]
-	if routed[bench.SealedBy(commit)] || !routed[bench.StartedBy(commit)] {
-		return fmt.Errorf("the broker is at rest, and does not serve commit %d", s.written)
+	return change.Writes[1:].Apply(s.Writer)
+}
+
+// replace ends with the one message that a replacement brings, which Pinot's endReplaceSegments sends.
+func (s *side) replace(change bench.Change) error {
+	if err := change.Writes.Apply(s.Writer); err != nil {
+		return err
 	}
-	_, err := s.ask(fmt.Sprint("one hour, after commit ", s.written), "route", hour)
-	return err
+	return s.control("rebuild", "", nil)
+}
+
+// checkServed notes the route in which changes show, and fails unless it shows the latest.
+func (s *side) checkServed() error {
+	_, routes, err := s.ask(fmt.Sprintf("the table after %d changes", s.written), "route", s.Witness)
+	if err != nil {
+		return err
+	}
+	return s.CheckServed(routes, s.written)
 }
 
 // awaitMessages waits until the broker has handled all its Helix messages.

@@ -68,7 +68,7 @@ func makeFolder(named string) (string, error) {
 }
 
 func measureIn(ctx context.Context, o options, dir string) (*result, error) {
-	zk, err := bench.LaunchZooKeeper(o.segments)
+	zk, err := bench.LaunchZooKeeper(o.shape, o.segments)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func measureIn(ctx context.Context, o options, dir string) (*result, error) {
 	defer s.site.Close()
 	defer context.AfterFunc(ctx, s.site.Close)()
 
-	log.Printf("writing a %s table of %d segments, and preparing %d commits", o.shape, o.segments, o.commitsNeeded())
+	log.Printf("writing a %s table of %d segments, and preparing %d changes", o.shape, o.segments, o.commitsNeeded())
 	table := synth.ReferenceOptions{Shape: o.shape, Segments: o.segments, Cluster: s.site.Cluster}
 	s.Workload, err = bench.NewWorkload(zk.Addr(), table, o.commitsNeeded())
 	if err != nil {
@@ -149,14 +149,4 @@ func (s *stage) runSides(ctx context.Context) (r *result, err error) {
 // javaFlags are the same for both brokers.
 func (o options) javaFlags() []string {
 	return []string{"-XX:+UseG1GC", "-Xms" + o.heap, "-Xmx" + o.heap}
-}
-
-// query returns one of the reference table's queries.
-func (s *stage) query(name string) synth.Query {
-	for _, q := range s.Queries {
-		if q.Name == name {
-			return q
-		}
-	}
-	panic("the reference table has no query " + name)
 }

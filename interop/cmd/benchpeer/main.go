@@ -5,6 +5,8 @@
 // It starts a ZooKeeper and writes the table. The daemon, in a process of its own, loads it, follows some segment
 // commits and routes four queries. The commits are then undone, and Pinot goes through the same. The run fails if the
 // two ever answer differently. A missed target is printed, and is no failure.
+//
+// The merged table has replacements in place of commits: first one by one, and then as a stream.
 package main
 
 import (
@@ -26,7 +28,7 @@ import (
 type options struct {
 	shape                          synth.Shape
 	segments, changes, connections int
-	pause, queryTime               time.Duration
+	pause, queryTime, stream       time.Duration
 	oursOnly                       bool
 	heap, profiles, json           string
 }
@@ -40,12 +42,13 @@ func main() {
 		return
 	}
 	var o options
-	flag.Var(&o.shape, "shape", "how the table is placed: reference (the default), scattered or wide")
+	flag.Var(&o.shape, "shape", "the table: reference (the default), scattered, wide or merged")
 	flag.IntVar(&o.segments, "segments", 0, "segments in the table, if not the shape's own number, which the targets are for")
-	flag.IntVar(&o.changes, "changes", 7, "commits to measure, after two to warm up")
+	flag.IntVar(&o.changes, "changes", 7, "commits or replacements to measure, after two to warm up")
 	flag.IntVar(&o.connections, "connections", 4, "HTTP clients, each with one request at a time")
-	flag.DurationVar(&o.pause, "pause", time.Second, "rest after each commit; what the daemon allocates in it is counted")
+	flag.DurationVar(&o.pause, "pause", time.Second, "rest after each change; what the daemon allocates in it is counted")
 	flag.DurationVar(&o.queryTime, "query-time", 3*time.Second, "how long to run each query, after as long to warm up")
+	flag.DurationVar(&o.stream, "stream", 10*time.Second, "how long the merged table gets five replacements a second")
 	flag.BoolVar(&o.oursOnly, "ours-only", false, "leave Pinot out")
 	flag.StringVar(&o.heap, "pinot-heap", "8g", "the heap of Pinot's JVM")
 	flag.StringVar(&o.profiles, "profiles", "", "write the daemon's CPU and heap profile of each phase into this `folder`; it adds to the figures")
@@ -63,8 +66,8 @@ func run(o options) error {
 		return fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.segments < 1000:
 		return errors.New("-segments must be at least 1000")
-	case o.changes < 1 || o.connections < 1 || o.queryTime <= 0:
-		return errors.New("-changes, -connections and -query-time must be positive")
+	case o.changes < 1 || o.connections < 1 || o.queryTime <= 0 || o.stream <= 0:
+		return errors.New("-changes, -connections, -query-time and -stream must be positive")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -19,7 +19,6 @@ import (
 	"sync"
 	"time"
 
-	"pinot-router/internal/sim/synth"
 	"pinot-router/interop/bench"
 	"pinot-router/interop/peer"
 )
@@ -30,7 +29,6 @@ type ours struct {
 	meter *rpc.Client
 	http  *http.Client
 	url   string
-	cpu   []time.Duration // of each commit and the pause after it
 }
 
 // pipes joins two ends of a process's streams.
@@ -59,7 +57,7 @@ func measureOurs(ctx context.Context, o options, w *bench.Workload, r *result) e
 	}
 	d := &ours{options: o, meter: rpc.NewClient(pipes{stdout, stdin})}
 	d.http = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: o.connections, DisableCompression: true}}
-	err = d.measure(w, r)
+	err = d.measure(ctx, w, r)
 	if r.Ours != nil {
 		r.Ours.PeakResident = bench.PeakResident(cmd.Process.Pid)
 	}
@@ -67,13 +65,11 @@ func measureOurs(ctx context.Context, o options, w *bench.Workload, r *result) e
 	return errors.Join(err, d.meter.Close(), cmd.Wait())
 }
 
-func (d *ours) measure(w *bench.Workload, r *result) (err error) {
-	if r.Ours, err = exercise("daemon", d, w, d.queryTime); err != nil {
+func (d *ours) measure(ctx context.Context, w *bench.Workload, r *result) (err error) {
+	if r.Ours, err = exercise(ctx, "daemon", d, w, d.pace(), d.queryTime); err != nil {
 		return err
 	}
-	for _, used := range d.cpu[warmUpChanges:] {
-		r.ChangeCPUSeconds += used.Seconds() / float64(d.changes)
-	}
+	r.ChangeCPUSeconds = r.Ours.changeCPU
 	r.HTTP = map[string]throughput{}
 	for _, q := range w.Queries {
 		log.Printf("daemon: http-%s", q.Name)
@@ -101,24 +97,43 @@ func (d *ours) load(w *bench.Workload) (peer.Cost, error) {
 	return loaded.Cost, err
 }
 
-func (d *ours) follow(w *bench.Workload, commit synth.Change) (peer.Cost, error) {
+func (d *ours) follow(w *bench.Workload, change bench.Change) (peer.Cost, error) {
 	var before, after int64
-	var cpuBefore, cpuAfter time.Duration
-	if err := errors.Join(d.meter.Call("Meter.Allocated", 0, &before), d.meter.Call("Meter.CPU", 0, &cpuBefore)); err != nil {
+	if err := d.meter.Call("Meter.Allocated", 0, &before); err != nil {
 		return peer.Cost{}, err
 	}
-	if err := commit.Apply(w.Writer); err != nil {
+	if err := change.Writes.Apply(w.Writer); err != nil {
 		return peer.Cost{}, err
 	}
 	written := time.Now()
-	if err := d.meter.Call("Meter.Settle", 0, nil); err != nil {
+	served, err := d.settle()
+	if err != nil {
 		return peer.Cost{}, err
 	}
-	served := time.Since(written)
+	err = d.meter.Call("Meter.Allocated", 0, &after)
+	return peer.Cost{Runs: 1, Nanos: served.Sub(written), Bytes: after - before}, err
+}
+
+func (d *ours) keepUp(_ *bench.Workload, written <-chan struct{}) (time.Time, error) {
+	for range written {
+		continue // The daemon has its own watches.
+	}
+	return d.settle()
+}
+
+// settle waits until all earlier writes are served, and then rests.
+func (d *ours) settle() (served time.Time, err error) {
+	if err := d.meter.Call("Meter.Settle", 0, nil); err != nil {
+		return time.Time{}, err
+	}
+	served = time.Now()
 	time.Sleep(d.pause)
-	err := errors.Join(d.meter.Call("Meter.CPU", 0, &cpuAfter), d.meter.Call("Meter.Allocated", 0, &after))
-	d.cpu = append(d.cpu, cpuAfter-cpuBefore)
-	return peer.Cost{Runs: 1, Nanos: served, Bytes: after - before}, err
+	return served, nil
+}
+
+func (d *ours) cpu() (used time.Duration, err error) {
+	err = d.meter.Call("Meter.CPU", 0, &used)
+	return used, err
 }
 
 func (d *ours) time(sql string, atLeast time.Duration) (c peer.Cost, err error) {

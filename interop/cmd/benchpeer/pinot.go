@@ -18,6 +18,12 @@ import (
 // assignment update where a broker may do two, and routes without resolving names or optimizing the filter.
 type pinot struct{ *peer.Pinot }
 
+var (
+	assignment = peer.Event{Kind: peer.Assignment}
+	// build is also what a broker does for the RoutingTableRebuildMessage that ends each replacement.
+	build = peer.Event{Kind: peer.Build, Table: synth.ReferenceTable}
+)
+
 func measurePinot(ctx context.Context, o options, w *bench.Workload) (*figures, error) {
 	program := peer.Program("-XX:+UseG1GC", "-Xms"+o.heap, "-Xmx"+o.heap)
 	program.Tuned = true
@@ -33,13 +39,13 @@ func measurePinot(ctx context.Context, o options, w *bench.Workload) (*figures, 
 		return nil, err
 	}
 	defer warmUp.Writer.Close()
-	if _, err := exercise("Pinot, warming up on a small table", p, warmUp, o.queryTime/2); err != nil {
+	if _, err := exercise(ctx, "Pinot, warming up on a small table", p, warmUp, bench.Pace{}, o.queryTime/2); err != nil {
 		return nil, err
 	}
 	if _, err := p.Tell(peer.Event{Kind: peer.Remove, Table: synth.ReferenceTable}); err != nil {
 		return nil, err
 	}
-	f, err := exercise("Pinot", p, w, o.queryTime)
+	f, err := exercise(ctx, "Pinot", p, w, o.pace(), o.queryTime)
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +59,67 @@ func (p pinot) load(w *bench.Workload) (peer.Cost, error) {
 	if err := p.Open(w.Address, w.Cluster, nil); err != nil {
 		return peer.Cost{}, err
 	}
-	return p.Tell(peer.Event{Kind: peer.Servers}, peer.Event{Kind: peer.Build, Table: synth.ReferenceTable})
+	return p.Tell(peer.Event{Kind: peer.Servers}, build)
 }
 
-func (p pinot) follow(w *bench.Workload, commit synth.Change) (peer.Cost, error) {
-	if err := commit.Apply(w.Writer); err != nil {
+func (p pinot) follow(w *bench.Workload, change bench.Change) (peer.Cost, error) {
+	if err := change.Writes.Apply(w.Writer); err != nil {
 		return peer.Cost{}, err
 	}
-	refresh := peer.Event{Kind: peer.Refresh, Table: synth.ReferenceTable, Segment: bench.SealedBy(commit)}
-	return p.Tell(refresh, peer.Event{Kind: peer.Assignment})
+	if w.Merged {
+		return p.followReplacement(w, change)
+	}
+	refresh := peer.Event{Kind: peer.Refresh, Table: synth.ReferenceTable, Segment: change.Old}
+	return p.Tell(refresh, assignment)
+}
+
+// followReplacement leaves the rebuild out of the time, though not out of the allocation: the assignment update reads
+// the lineage too, so it already serves the replacement.
+func (p pinot) followReplacement(w *bench.Workload, change bench.Change) (peer.Cost, error) {
+	c, err := p.Tell(assignment)
+	if err != nil {
+		return peer.Cost{}, err
+	}
+	routes, err := p.route(w.Witness)
+	if err != nil {
+		return peer.Cost{}, err
+	}
+	if !change.ShowsIn(routes) {
+		return peer.Cost{}, errors.New("an assignment update does not serve the replacement of " + change.Old)
+	}
+	rebuild, err := p.Tell(build)
+	c.Bytes += rebuild.Bytes
+	return c, err
+}
+
+// keepUp merges notifications as a broker does. Its ClusterChangeMediator makes one assignment update for all that
+// have piled up, and its routing manager skips each rebuild that was asked for before the last one started.
+func (p pinot) keepUp(w *bench.Workload, written <-chan struct{}) (served time.Time, err error) {
+	last := w.Changes[len(w.Changes)-1]
+	tell := func(event peer.Event) error {
+		if _, err := p.Tell(event); err != nil {
+			return err
+		}
+		told := time.Now()
+		routes, err := p.route(w.Witness)
+		if served.IsZero() && last.ShowsIn(routes) {
+			served = told
+		}
+		return err
+	}
+	for range written {
+		if err := tell(assignment); err != nil {
+			return time.Time{}, err
+		}
+		select {
+		case <-written: // The rebuild covers these too.
+		default:
+		}
+		if err := tell(build); err != nil {
+			return time.Time{}, err
+		}
+	}
+	return served, nil
 }
 
 func (p pinot) time(sql string, atLeast time.Duration) (peer.Cost, error) {
@@ -75,6 +133,8 @@ func (p pinot) route(sql string) ([]peer.Route, error) {
 	}
 	return answer.Tables, err
 }
+
+func (p pinot) cpu() (time.Duration, error) { return p.CPU() }
 
 func (p pinot) liveHeap() (int64, error) { return p.LiveHeap() }
 

@@ -14,19 +14,20 @@ import (
 
 // result is all that a run measured.
 type result struct {
-	Shape            string                `json:"shape"`
-	Segments         int                   `json:"segments"`
-	Cores            int                   `json:"cores"`
-	Go               string                `json:"go"`
-	Platform         string                `json:"platform"`
-	InflateSeconds   float64               `json:"inflateBothZnodesSeconds"`
-	ChangeCPUSeconds float64               `json:"daemonCpuSecondsPerChange"` // the mean, so that collections count
-	Queries          []synth.Query         `json:"queries"`
-	Ours             *figures              `json:"daemon"`
-	Pinot            *figures              `json:"pinot,omitempty"`
-	Connections      int                   `json:"httpConnections"`
-	HTTP             map[string]throughput `json:"http"`
-	SameAnswers      int                   `json:"answersCompared"`
+	Shape                 string                `json:"shape"`
+	Segments              int                   `json:"segments"`
+	Cores                 int                   `json:"cores"`
+	Go                    string                `json:"go"`
+	Platform              string                `json:"platform"`
+	InflateSeconds        float64               `json:"inflateBothZnodesSeconds"`
+	ChangeCPUSeconds      float64               `json:"daemonCpuSecondsPerChange"`          // the mean, so that collections count
+	PinotChangeCPUSeconds float64               `json:"pinotCpuSecondsPerChange,omitempty"` // of the merged table alone
+	Queries               []synth.Query         `json:"queries"`
+	Ours                  *figures              `json:"daemon"`
+	Pinot                 *figures              `json:"pinot,omitempty"`
+	Connections           int                   `json:"httpConnections"`
+	HTTP                  map[string]throughput `json:"http"`
+	SameAnswers           int                   `json:"answersCompared"`
 
 	shape synth.Shape
 }
@@ -74,12 +75,18 @@ func (r *result) rows() []bench.Row {
 	rows := []bench.Row{
 		speed("One change, from the last write until it is served", ours.Change, pinot.Change, want.change),
 		overInflate("  over the inflate floor", ours.Change.Seconds, want.servedOverInflate),
-		{Name: "CPU per change, whole process", Ours: r.ChangeCPUSeconds, Format: bench.FormatSeconds},
+		{Name: "CPU per change, whole process", Ours: r.ChangeCPUSeconds, Peer: r.PinotChangeCPUSeconds, Format: bench.FormatSeconds},
 		overInflate("  over the inflate floor", r.ChangeCPUSeconds, want.cpuOverInflate),
 		size("Allocated per change, whole process", ours.Change.Allocated, pinot.Change.Allocated, want.allocated),
 	}
 	if r.shape == synth.Tidy && r.Segments == synth.ReferenceSegments {
 		rows = append(rows, size("  beside upstream's compact reader (published; parse alone)", ours.Change.Allocated, publishedParseBytes, 0))
+	}
+	if n := ours.Stream.Replacements; n > 0 {
+		name := fmt.Sprintf("A stream of %d replacements, from the last write until it is served", n)
+		rows = append(rows,
+			bench.Row{Name: name, Ours: ours.Stream.LagSeconds, Peer: pinot.Stream.LagSeconds, Format: bench.FormatSeconds},
+			bench.Row{Name: "  CPU, whole process", Ours: ours.Stream.CPUSeconds, Peer: pinot.Stream.CPUSeconds, Format: bench.FormatSeconds})
 	}
 	rows = append(rows,
 		size("Live heap for the table", ours.LiveHeap, pinot.LiveHeap, want.live),
@@ -99,7 +106,7 @@ func (r *result) print(out io.Writer) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	line := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
 	line(fmt.Sprintf("The %s table, %d segments; %s, %d cores, %s", r.Shape, r.Segments, r.Platform, r.Cores, r.Go))
-	if r.Segments != r.shape.Segments() {
+	if _, hasTargets := targetsOf[r.shape]; hasTargets && r.Segments != r.shape.Segments() {
 		line(fmt.Sprintf("The targets are meant for %d segments.", r.shape.Segments()))
 	}
 	line()
@@ -109,6 +116,13 @@ func (r *result) print(out io.Writer) {
 	}
 	line()
 	line(fmt.Sprintf("Inflate floor: %s for both znodes, one after the other.", bench.FormatSeconds(r.InflateSeconds)))
+	if r.shape == synth.MergedShape {
+		line(fmt.Sprintf("The daemon's stream reached %.2f of %d replacements a second.", r.Ours.Stream.PerSecond, synth.MergedRate))
+		if r.Pinot != nil {
+			line(fmt.Sprintf("Pinot's stream reached %.2f.", r.Pinot.Stream.PerSecond))
+			line("A change is one replacement. Pinot serves it and then rebuilds the table, which is in its CPU and allocation but not its time.")
+		}
+	}
 	line()
 	line(fmt.Sprintf("POST /v1/route, %d connections", r.Connections), "Requests/s", "p50", "p99", "Answer", "Requests")
 	for _, q := range r.Queries {

@@ -48,6 +48,7 @@ public final class Routing {
       case "partition" -> partition(request);
       case "time" -> Meter.measure(request.path("nanos").asLong(),
           run -> side._manager.getRoutingTable(CalciteSqlCompiler.compileToBrokerRequest(sql), run));
+      case "cpu" -> Meter.cpuNanos();
       case "liveHeap" -> Meter.liveHeap();
       default -> throw new IllegalArgumentException("unknown op " + request.path("op"));
     };

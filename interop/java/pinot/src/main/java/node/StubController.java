@@ -10,6 +10,7 @@ import org.apache.helix.PropertyKey;
 import org.apache.helix.model.LiveInstance;
 import org.apache.helix.model.Message;
 import org.apache.helix.model.StateModelDefinition;
+import org.apache.pinot.common.messages.RoutingTableRebuildMessage;
 import org.apache.pinot.common.messages.SegmentRefreshMessage;
 import org.apache.pinot.controller.helix.core.PinotHelixBrokerResourceOnlineOfflineStateModelGenerator;
 import org.apache.pinot.spi.utils.CommonConstants.Helix;
@@ -32,6 +33,7 @@ final class StubController {
       case "connect" -> connect(request.path("zooKeeper").asText(), request.path("cluster").asText());
       case "assign" -> send(broker, table, goOnline());
       case "refresh" -> send(broker, table, new SegmentRefreshMessage(table, request.path("segment").asText()));
+      case "rebuild" -> send(broker, table, new RoutingTableRebuildMessage(table));
       case "pending" -> {
         return znodes.getChildNames(keys.messages(broker)).size(); // A broker deletes a message that it has handled.
       }
