@@ -30,7 +30,11 @@ func (p *parse) wait() *assignment.Draft {
 
 // readAssignments gives the writer a lineage, an external view and an ideal state that stood together.
 func (w *worker) readAssignments() error {
-	set, err := consistent.Read(w.session.ctx, w.session, w.table.Name(), w.holds)
+	select {
+	case <-w.rewritten: // the read below has that write, so join need not look for it
+	default:
+	}
+	set, err := w.fetchAssignments()
 	if err != nil {
 		return err
 	}
@@ -50,6 +54,27 @@ func (w *worker) readAssignments() error {
 	}
 	w.writer.Commit(ideal.wait(), view.wait())
 	return nil
+}
+
+// smallTableBytes is the stored size up to which a table's parts are cheaper to fetch than to ask about.
+const smallTableBytes = 64 << 10
+
+// fetchAssignments fetches the parts that have changed, and all of a small table that is known to have a change.
+// Each round trip may wait behind a huge table's reply, so a small one makes only one.
+func (w *worker) fetchAssignments() (consistent.Set, error) {
+	parts := []*znode{&w.lineage.znode, &w.view, &w.ideal}
+	bytes := 0
+	sizeKnown := w.ideal.exists
+	for _, z := range parts {
+		bytes += int(z.stat.DataLength)
+		sizeKnown = sizeKnown && z.err == nil
+	}
+	announced := w.due.inputs&(idealState|externalView|lineage) != 0 && w.due.inputs&audit == 0
+	atomic := w.session.Info().Mode != zkwatch.OneShot
+	if announced && atomic && sizeKnown && bytes <= smallTableBytes {
+		return consistent.ReadAll(w.session.ctx, w.session, w.table.Name(), bytes)
+	}
+	return consistent.Read(w.session.ctx, w.session, w.table.Name(), w.holds)
 }
 
 var errReplaced = errors.New("the table was dropped and created again")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -31,11 +32,13 @@ type fataler interface {
 // spy is a tree that tells of each read before it happens, and can lose events.
 type spy struct {
 	*memtree.Tree
+	fetched atomic.Int64 // znodes, in atomic reads
 
 	mu     sync.Mutex
 	before func(path string)
 	deaf   bool
 	legacy bool // like ZooKeeper 3.5, it cannot read several znodes at once
+	large  bool // every znode says that it is a megabyte larger, so no table is fetched whole
 }
 
 func newSpy(t fataler, cluster synth.Cluster) *spy {
@@ -102,12 +105,30 @@ type spiedLink struct {
 
 func (l spiedLink) Get(ctx context.Context, path string) (zkwatch.Node, error) {
 	l.spy.reading(path)
-	return l.Link.Get(ctx, path)
+	n, err := l.Link.Get(ctx, path)
+	n.Stat = l.resized(n.Stat, err)
+	return n, err
+}
+
+func (l spiedLink) resized(stat zkwatch.Stat, err error) zkwatch.Stat {
+	if l.spy.large && err == nil {
+		stat.DataLength += 1 << 20
+	}
+	return stat
+}
+
+func (l spiedLink) Info() zkwatch.Info {
+	info := l.Link.Info()
+	if l.spy.legacy {
+		info.Mode = zkwatch.OneShot
+	}
+	return info
 }
 
 func (l spiedLink) Stat(ctx context.Context, path string) (zkwatch.Stat, error) {
 	l.spy.reading(path)
-	return l.Link.Stat(ctx, path)
+	stat, err := l.Link.Stat(ctx, path)
+	return l.resized(stat, err), err
 }
 
 func (l spiedLink) GetMany(ctx context.Context, paths []string, each func(int, zkwatch.Node, error)) error {
@@ -129,7 +150,12 @@ func (l spiedLink) StatMany(ctx context.Context, paths []string, each func(int, 
 func (l spiedLink) GetTogether(ctx context.Context, paths []string, bytes int) ([]zkwatch.Result, bool, error) {
 	if !l.spy.legacy {
 		l.spy.reading(paths...)
-		return l.Link.GetTogether(ctx, paths, bytes)
+		l.spy.fetched.Add(int64(len(paths)))
+		results, atomic, err := l.Link.GetTogether(ctx, paths, bytes)
+		for i, r := range results {
+			results[i].Stat = l.resized(r.Stat, r.Err)
+		}
+		return results, atomic, err
 	}
 	results := make([]zkwatch.Result, len(paths))
 	for i, path := range paths {

@@ -15,8 +15,14 @@ import (
 
 // A whole replacement falls before every request, which is the highest rate of writes that a reader can tell apart.
 func TestNoRateOfReplacementsStarvesATable(t *testing.T) {
+	t.Run("small", func(t *testing.T) { replaceBeforeEveryRequest(t, false) })
+	t.Run("large", func(t *testing.T) { replaceBeforeEveryRequest(t, true) })
+}
+
+func replaceBeforeEveryRequest(t *testing.T, large bool) {
 	table := tabletest.New("t_OFFLINE", "s0000")
 	tree := newSpy(t, tabletest.Cluster(table))
+	tree.large = large
 	const patience = 2000
 	var mu sync.Mutex
 	replacements := 0

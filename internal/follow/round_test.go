@@ -51,6 +51,7 @@ func replacement(t *rapid.T, rollups synth.Table, revert bool) synth.Change {
 func interleaved(t *rapid.T, cluster synth.Cluster, writes synth.Change) (seen []string) {
 	tree := newSpy(t, cluster)
 	tree.legacy = rapid.Bool().Draw(t, "no atomic reads")
+	tree.large = rapid.Bool().Draw(t, "large")
 	bursts := rapid.SliceOfN(rapid.SampledFrom([]int{0, 0, 0, 1, 1, 2, 4}), 40, 40).Draw(t, "writes before each read")
 
 	var mu sync.Mutex
@@ -183,6 +184,32 @@ func TestAChangeReadsOnlyWhatChanged(t *testing.T) {
 	}
 	if f.Router().View().Catalog.Table("other_OFFLINE").Status() != other {
 		t.Error("the other table was published again")
+	}
+}
+
+func TestASmallTableIsFetchedWholeInOneTripAndALargeOneInPart(t *testing.T) {
+	for _, c := range []struct {
+		large          bool
+		reads, fetched int
+	}{
+		{large: false, reads: 3, fetched: 3},
+		{large: true, reads: 3 + 1 + 2, fetched: 1}, // a look at all, the view, and a second look at the others
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			table := tabletest.New("t_OFFLINE", "a", "b")
+			tree := newSpy(t, tabletest.Cluster(table))
+			tree.large = c.large
+			f := loaded(t, tree, follow.Options{})
+			reads := tree.reads()
+			tree.fetched.Store(0)
+			table.Segments = table.Segments[1:]
+			require.NoError(t, synth.Put(tree, table.ExternalView()))
+			synctest.Wait()
+
+			expect(t, f, "SELECT * FROM t", "b")
+			require.Len(t, reads(), c.reads)
+			require.EqualValues(t, c.fetched, tree.fetched.Load())
+		})
 	}
 }
 

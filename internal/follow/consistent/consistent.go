@@ -72,6 +72,15 @@ func Read(ctx context.Context, link zkwatch.Link, table string, held Held) (Set,
 	return set, nil
 }
 
+// ReadAll fetches all three parts, which come to about bytes. It takes one round trip, where Read takes three or more.
+func ReadAll(ctx context.Context, link zkwatch.Link, table string, bytes int) (Set, error) {
+	results, err := fetch(ctx, link, paths(table, []Part{Lineage, View, Ideal}), bytes)
+	if err != nil {
+		return Set{}, err
+	}
+	return Set{&results[Lineage], &results[View], &results[Ideal]}, nil
+}
+
 func paths(table string, parts []Part) []string {
 	paths := make([]string, len(parts))
 	for i, part := range parts {

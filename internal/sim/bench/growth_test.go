@@ -191,8 +191,10 @@ func BenchmarkSmallBesideHuge(b *testing.B) {
 		}
 		return times
 	}
+	var alone, beside []time.Duration
 	for b.Loop() {
-		alone, stop, stopped := changeAll(1), make(chan struct{}), make(chan error)
+		alone = append(alone, changeAll(1)...)
+		stop, stopped := make(chan struct{}), make(chan error)
 		go func() {
 			var err error
 			tick := time.Tick(time.Second / 2)
@@ -207,12 +209,12 @@ func BenchmarkSmallBesideHuge(b *testing.B) {
 			}
 			stopped <- err
 		}()
-		beside := changeAll(5)
+		beside = append(beside, changeAll(5)...)
 		close(stop)
 		require.NoError(b, <-stopped)
-		for name, times := range map[string][]time.Duration{"alone": alone, "beside": beside} {
-			b.ReportMetric(milliseconds(percentile(times, 50)), name+"-p50-ms")
-			b.ReportMetric(milliseconds(percentile(times, 99)), name+"-p99-ms")
-		}
+	}
+	for name, times := range map[string][]time.Duration{"alone": alone, "beside": beside} {
+		b.ReportMetric(milliseconds(percentile(times, 50)), name+"-p50-ms")
+		b.ReportMetric(milliseconds(percentile(times, 99)), name+"-p99-ms")
 	}
 }
