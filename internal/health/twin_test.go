@@ -51,7 +51,9 @@ func TestRunningCountsAgreeWithAWalkAndWithRoutes(t *testing.T) {
 			require.Equal(t, walked.replicas, running.replicas)
 			require.Equal(t, lastNames(walked), lastNames(running))
 
-			require.Equal(t, inspect.Unavailable(view, view.Catalog.Tables(), 0).NumSegments, affected(status, wire.FindingSegmentsUnavailable).NumSegments)
+			unavailable, err := inspect.Unavailable(t.Context(), view, view.Catalog.Tables(), 0)
+			require.NoError(t, err)
+			require.Equal(t, unavailable.NumSegments, affected(status, wire.FindingSegmentsUnavailable).NumSegments)
 			require.Subset(t, affected(status, wire.FindingPartitionSplit).Partitions, splitByRoutes(t, view, source))
 			if running.snapshot.Count(routing.New) == 0 && running.snapshot.Selector() == routing.StrictReplicaGroup {
 				require.Equal(t, splitByRoutes(t, view, source), affected(status, wire.FindingPartitionSplit).Partitions)

@@ -1,6 +1,7 @@
 package history_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"reflect"
@@ -118,7 +119,9 @@ func (w *world) served() tableState {
 		name := records.Name(id)
 		state.Segments[name] = &segmentState{asMap(ideal), asMap(records.Replicas(assignment.External, name)), standing.String(), ""}
 	}
-	for _, unavailable := range inspect.Unavailable(view, view.Catalog.Tables(), 10_000).Tables {
+	report, err := inspect.Unavailable(context.Background(), view, view.Catalog.Tables(), 10_000)
+	require.NoError(w.t, err)
+	for _, unavailable := range report.Tables {
 		for _, group := range unavailable.Groups {
 			for _, name := range group.Segments {
 				state.Segments[name].Unavailable = group.Cause

@@ -1,6 +1,7 @@
 package routing_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math"
@@ -32,7 +33,8 @@ func everySegment(m inspect.Moment) map[string]string {
 	table, causes := routing.NewTable(m.Snapshot.Name(), routing.Untried), map[string]routing.Cause{}
 	table.SetStatus(routing.TableStatus{Phase: routing.Serving, Snapshot: m.Snapshot})
 	view := routing.View{Cluster: &routing.Cluster{Servers: m.Servers}, Settings: m.Settings}
-	for _, unavailable := range inspect.Unavailable(view, []*routing.Table{table}, math.MaxInt32).Tables {
+	report, _ := inspect.Unavailable(context.Background(), view, []*routing.Table{table}, math.MaxInt32) // fails only with its context
+	for _, unavailable := range report.Tables {
 		for _, group := range unavailable.Groups {
 			for _, name := range group.Segments {
 				causes[name], _ = routing.ParseCause(group.Cause)

@@ -61,7 +61,7 @@ func TestAReportStopsMidwayWhenItsCallerLeaves(t *testing.T) {
 			return inspect.Explain(ctx, answer, "s0")
 		},
 		"unavailable": func(ctx context.Context, v routing.View) (any, error) {
-			return inspect.UnavailableContext(ctx, v, v.Catalog.Tables(), 1000)
+			return inspect.Unavailable(ctx, v, v.Catalog.Tables(), 1000)
 		},
 		"can-stop": func(ctx context.Context, v routing.View) (any, error) {
 			return inspect.CanStop(ctx, v, []string{"a"}, 1000)

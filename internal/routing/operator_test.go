@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/cockroachdb/datadriven"
+	"github.com/stretchr/testify/require"
 
 	"pinot-router/internal/routing"
 	"pinot-router/internal/routing/inspect"
@@ -83,7 +84,8 @@ func printLosses(out io.Writer, tables []wire.TableUnavailable, doubts []wire.Do
 }
 
 func askUnavailable(t *testing.T, view routing.View, d *datadriven.TestData, out io.Writer) error {
-	report := inspect.Unavailable(view, view.Catalog.Tables(), int(number(t, value(d, "limit", "10"))))
+	report, err := inspect.Unavailable(t.Context(), view, view.Catalog.Tables(), int(number(t, value(d, "limit", "10"))))
+	require.NoError(t, err)
 	fmt.Fprintln(out, report.NumSegments, "in all")
 	printLosses(out, report.Tables, report.Unknown)
 	return nil

@@ -78,7 +78,9 @@ func TestCanStopForetellsWhatStoppingDoes(t *testing.T) {
 		m.unroutable = rapid.SampledFrom([]string{"", "", "a"}).Draw(t, "shutting down")
 		dead, stopping := rapid.SampledFrom([]string{"", "", "b"}).Draw(t, "dead"), rapid.SliceOfN(rapid.SampledFrom(fleet), 1, 2).Draw(t, "stopping")
 		view := viewOf(t, m, dead)
-		if got, want := named(inspect.Unavailable(view, view.Catalog.Tables(), 100).Tables), unavailableWithout(*m, dead); !slices.Equal(got, want) {
+		report, err := inspect.Unavailable(t.Context(), view, view.Catalog.Tables(), 100)
+		require.NoError(t, err)
+		if got, want := named(report.Tables), unavailableWithout(*m, dead); !slices.Equal(got, want) {
 			t.Fatalf("unavailable: %v, want %v", got, want)
 		}
 		already := unavailableWithout(*m, dead)

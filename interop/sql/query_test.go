@@ -219,7 +219,7 @@ func TestInteropTablesMissesNothingThatPinotSees(t *testing.T) {
 	}
 	var several, unsure int
 	for i, want := range ask[[]string](t, pinot, request{Op: "tables", Zone: "UTC", Inputs: queries}) {
-		tables, err := sql.RequestTables(queries[i], "", false)
+		tables, err := sql.RequestTables(queries[i], "", false, sql.Env{})
 		if want.Error == "" && err != nil {
 			unsure++
 			continue

@@ -75,7 +75,7 @@ func TestShuffledWords(t *testing.T) {
 }
 
 func checkAnyText(t *testing.T, sql string) {
-	tables, tablesErr := RequestTables(sql, "", false)
+	tables, tablesErr := RequestTables(sql, "", false, Env{})
 	q, err := Parse(sql, testEnv)
 	if syntax, ok := errors.AsType[*SyntaxError](err); ok && syntax.Line > strings.Count(sql, "\n")+1 {
 		t.Fatalf("%q: the position is outside the query: %v", sql, err)

@@ -75,7 +75,7 @@ func TestQuotesAreUnescapedOnceWithoutTheLegacySetting(t *testing.T) {
 
 func TestOtherClausesLeaveTheTableAndFilterAlone(t *testing.T) {
 	for _, sql := range statements(t) {
-		if tables, err := RequestTables(sql, "", false); err != nil || len(tables) != 1 || tables[0] != (TableRef{Table: "t"}) {
+		if tables, err := RequestTables(sql, "", false, Env{}); err != nil || len(tables) != 1 || tables[0] != (TableRef{Table: "t"}) {
 			t.Errorf("%s: Tables = %v, %v", sql, tables, err)
 		}
 		q, err := Parse(sql, testEnv)
@@ -135,7 +135,7 @@ func TestNestingIsLimited(t *testing.T) {
 		for _, s := range step {
 			sql := start + strings.Repeat(s, 100_000)
 			_, err := Parse(sql, Env{})
-			_, tablesErr := RequestTables(sql, "", false)
+			_, tablesErr := RequestTables(sql, "", false, Env{})
 			if err == nil || tablesErr == nil || !strings.Contains(err.Error(), "deeper than the limit of 1000") {
 				t.Errorf("%s%s...: got %v and %v", start, s, err, tablesErr)
 			}

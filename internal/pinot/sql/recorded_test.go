@@ -71,7 +71,7 @@ func TestRecordedQueriesParseOrFailAsInPinot(t *testing.T) {
 				t.Errorf("%s: Pinot took the option, and we say: %v", sql, q.Options.ReplicaGroupsErr)
 			}
 		}
-		if tables, err := RequestTables(sql, "", false); err != nil || !slices.Equal(tables, []TableRef{{q.Database, q.Table}}) {
+		if tables, err := RequestTables(sql, "", false, Env{}); err != nil || !slices.Equal(tables, []TableRef{{q.Database, q.Table}}) {
 			t.Errorf("%s: Tables = %v, %v; Parse found %s", sql, tables, err, q.QualifiedTable())
 		}
 	}

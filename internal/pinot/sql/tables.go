@@ -40,14 +40,9 @@ func (e *UncertainError) Error() string {
 //
 // queryOptions is the request's field of that name, and multiStage says that it
 // was sent to the multi-stage engine's own path. Both can decide the database.
-func RequestTables(sql, queryOptions string, multiStage bool) ([]TableRef, error) {
-	return RequestTablesWithin(sql, queryOptions, multiStage, Env{})
-}
-
-// RequestTablesWithin is RequestTables under an Env's MaxDepth, MaxTerms and Done.
-// The rest of it is ignored, since the tables must be right for a broker with any settings.
-func RequestTablesWithin(sql, queryOptions string, multiStage bool, env Env) ([]TableRef, error) {
-	limits := Env{MaxDepth: env.MaxDepth, MaxTerms: env.MaxTerms, Done: env.Done}
+// Of env only MaxTerms and Done count, since the tables must be right for a broker with any settings.
+func RequestTables(sql, queryOptions string, multiStage bool, env Env) ([]TableRef, error) {
+	limits := Env{MaxTerms: env.MaxTerms, Done: env.Done}
 	tables, err := findTables(sql, queryOptions, multiStage, limits, 0)
 	slices.SortFunc(tables, func(a, b TableRef) int {
 		return cmp.Or(strings.Compare(a.Database, b.Database), strings.Compare(a.Table, b.Table))

@@ -52,7 +52,7 @@ func describeTables(tables []TableRef, err error) string {
 
 func TestTables(t *testing.T) {
 	for _, c := range tableCases {
-		if got := describeTables(RequestTables(c.sql, "", false)); !strings.Contains(got, c.want) {
+		if got := describeTables(RequestTables(c.sql, "", false, Env{})); !strings.Contains(got, c.want) {
 			t.Errorf("%s\n got %s\nwant %s", c.sql, got, c.want)
 		}
 	}
@@ -69,7 +69,7 @@ func TestTheRequestCanChooseTheDatabase(t *testing.T) {
 		{"SET useMultistageEngine=false; SELECT * FROM a", "database=d", true, "without useMultistageEngine"},
 		{"SELECT * FROM a", "database", true, "key=value"},
 	} {
-		if got := describeTables(RequestTables(c.sql, c.options, c.multiStage)); !strings.Contains(got, c.want) {
+		if got := describeTables(RequestTables(c.sql, c.options, c.multiStage, Env{})); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}

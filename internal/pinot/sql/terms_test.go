@@ -148,7 +148,7 @@ func liveBytes() int {
 
 func TestTablesAreFoundInWhatIsCut(t *testing.T) {
 	long := run(70_000, "a > #", " OR ")
-	tables, err := RequestTables("SELECT * FROM t WHERE "+long+" OR IN_SUBQUERY(a, 'SELECT 1 FROM u') OR a IN (SELECT 1 FROM v)", "", false)
+	tables, err := RequestTables("SELECT * FROM t WHERE "+long+" OR IN_SUBQUERY(a, 'SELECT 1 FROM u') OR a IN (SELECT 1 FROM v)", "", false, Env{})
 	require.NoError(t, err)
 	require.Equal(t, []TableRef{{Table: "t"}, {Table: "u"}, {Table: "v"}}, tables)
 }
@@ -164,7 +164,7 @@ func TestTheSearchForTablesEndsWhenItsCallerLeaves(t *testing.T) {
 	left := make(chan struct{})
 	close(left)
 	for _, sql := range []string{longList(tokensPerCheck), "SELECT * FROM t WHERE IN_SUBQUERY(a, 'SELECT 1 FROM u') = 1"} {
-		tables, err := RequestTablesWithin(sql, "", false, Env{Done: left})
+		tables, err := RequestTables(sql, "", false, Env{Done: left})
 		require.ErrorContains(t, err, "the caller has left")
 		require.Empty(t, tables)
 	}

@@ -15,13 +15,7 @@ import (
 // Unavailable judges some tables, and names at most limit segments for each cause in each. It leaves out disabled
 // tables, whose queries fail with another error. A dead server serves nothing, whatever the external view says. It walks
 // only the tables that have unavailable segments.
-func Unavailable(v routing.View, tables []*routing.Table, limit int) wire.Unavailability {
-	report, _ := UnavailableContext(context.Background(), v, tables, limit) // that context never ends
-	return report
-}
-
-// UnavailableContext is Unavailable for a caller that may leave.
-func UnavailableContext(ctx context.Context, v routing.View, tables []*routing.Table, limit int) (wire.Unavailability, error) {
+func Unavailable(ctx context.Context, v routing.View, tables []*routing.Table, limit int) (wire.Unavailability, error) {
 	report := wire.Unavailability{Tables: []wire.TableUnavailable{}, Unknown: []wire.Doubt{}}
 	report.Totals.ByCause = map[string]int{}
 	if v.Controller.State == routing.ControllerAbsent {

@@ -30,7 +30,7 @@ func (s *Server) unavailable(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	report, err := limited(r, s.walks, func() (wire.Unavailability, error) {
-		return inspect.UnavailableContext(r.Context(), view, tables, limit)
+		return inspect.Unavailable(r.Context(), view, tables, limit)
 	})
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (x *exchange) needs() (n needs, text string, err error) {
 	request, err := x.out.readSQL()
 	var refs []sql.TableRef
 	if err == nil {
-		limits := sql.Env{MaxDepth: x.view.Settings.MaxSQLDepth, MaxTerms: x.view.Settings.MaxSQLTerms, Done: ctx.Done()}
+		limits := sql.Env{MaxTerms: x.view.Settings.MaxSQLTerms, Done: ctx.Done()}
 		refs, err = request.tables(x.out.path, limits)
 	}
 	if ctx.Err() != nil { // a parse that was cut short must not pass for bad SQL, which is forwarded

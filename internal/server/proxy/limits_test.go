@@ -48,10 +48,10 @@ func TestTheParseEndsWhenItsCallerLeavesAndNothingIsForwarded(t *testing.T) {
 	require.NotContains(t, string(f.Get("/metrics").Body), "Broker_x")
 }
 
-func TestTheParseKeepsToTheConfiguredLimits(t *testing.T) {
+func TestTheParseKeepsToTheLimitOnTermsAndForwardsWhatIsTooDeepToRoute(t *testing.T) {
 	f := startLimited(t, "pinot.router.limits.sqlDepth=20", "pinot.router.limits.sqlTerms=1000")
 	nested := "SELECT * FROM a WHERE " + strings.Repeat("(", 21) + "id = 1" + strings.Repeat(")", 21)
-	require.Contains(t, f.queryWithin(t.Context(), nested).Body.String(), "deeper than the limit of 20")
+	require.Equal(t, http.StatusOK, f.queryWithin(t.Context(), nested).Code)
 
 	// Past the limit on terms a call's arguments are dropped, and with them the table that lookUp names.
 	wide := "SELECT lookUp('a'" + strings.Repeat(", id", 1000) + ") FROM a"

@@ -94,7 +94,7 @@ func (r sqlRequest) tables(path string, limits sql.Env) ([]sql.TableRef, error) 
 	var all []sql.TableRef
 	for _, text := range r.queries {
 		for _, multiStage := range engines {
-			tables, err := sql.RequestTablesWithin(text, r.options, multiStage, limits)
+			tables, err := sql.RequestTables(text, r.options, multiStage, limits)
 			if err != nil {
 				return nil, err
 			}
