@@ -69,9 +69,9 @@ func (w *worker) fetchAssignments() (consistent.Set, error) {
 		bytes += int(z.stat.DataLength)
 		sizeKnown = sizeKnown && z.err == nil
 	}
-	announced := w.due.inputs&(idealState|externalView|lineage) != 0 && w.due.inputs&audit == 0
-	atomic := w.session.Info().Mode != zkwatch.OneShot
-	if announced && atomic && sizeKnown && bytes <= smallTableBytes {
+	changed := w.due.inputs&(idealState|externalView|lineage) != 0 && w.due.inputs&audit == 0
+	readsTogether := w.session.Info().Mode != zkwatch.OneShot
+	if changed && readsTogether && sizeKnown && bytes <= smallTableBytes {
 		return consistent.ReadAll(w.session.ctx, w.session, w.table.Name(), bytes)
 	}
 	return consistent.Read(w.session.ctx, w.session, w.table.Name(), w.holds)

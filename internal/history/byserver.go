@@ -18,8 +18,8 @@ func eventsByServer(transitions []inspect.Transition, source *wire.Source) []eve
 	g := regrouping{source: source, byKeys: map[replicaKeys]int{}, byHeading: map[heading]*event{}}
 	replicas := event{Event: wire.Event{Kind: wire.EventReplicasChanged}}
 	var last *inspect.Transition
-	var wholes []*event // those of last
-	var sharers []int   // likewise, in g.sharers
+	var wholes []*event // the events about last's segments as a whole
+	var sharers []int   // where the events about their replicas are in g.sharers
 	for _, s := range inNameOrder(transitions) {
 		t := s.transition
 		if t != last {

@@ -96,7 +96,7 @@ type storedEvent struct {
 	// Holders, if set, has for each of Segments the positions in Servers of its own servers.
 	Holders [][]int `json:"holders,omitempty"`
 	// Shared, if set, stands for Segments.
-	Shared *sharing `json:"shared,omitempty"`
+	Shared *storedPositions `json:"shared,omitempty"`
 }
 
 // entry is an element, or a group of them, that is yet to be written. Its segments point into a snapshot's names, so
@@ -131,7 +131,7 @@ func (e entry) items() (items []liststate.Item, size int) {
 	case e.value != nil:
 		items = []liststate.Item{{Value: e.value}}
 	case e.event.sharers != nil:
-		items = e.event.sharedItems()
+		items = e.event.groupItems()
 	default:
 		items = []liststate.Item{e.event.item(e.list == eventsOf(Timeline))}
 	}
@@ -175,7 +175,7 @@ func (e event) item(inTimeline bool) liststate.Item {
 func alteredByJSON(name string) bool { return !utf8.ValidString(name) }
 
 // decode reads an element's value.
-func decode[T storedEvent | sharedNames | wire.Outage](table string, element liststate.Element) (value T, err error) {
+func decode[T storedEvent | nameList | wire.Outage](table string, element liststate.Element) (value T, err error) {
 	if err := json.Unmarshal(element.Value, &value); err != nil {
 		return value, damaged(table, element.Position, err)
 	}

@@ -47,7 +47,8 @@ var segmentEventOrder = []wire.EventKind{
 	wire.EventUnavailable, wire.EventAvailable,
 }
 
-// segmentEvents tells what happened to the segments, in a number of events that follows the servers.
+// segmentEvents tells what happened to the segments, in a number of events that follows the servers. Each is
+// stored in as many parts as its segments need.
 func segmentEvents(old, next inspect.Moment) []event {
 	transitions := inspect.Diff(old, next)
 	source := sourceOf(old.Snapshot, next.Snapshot)

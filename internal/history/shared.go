@@ -25,14 +25,14 @@ type sharer struct {
 	positions []int32 // ascending
 }
 
-// sharing is the stored form of a sharer's positions.
-type sharing struct {
+// storedPositions is the stored form of a sharer's positions.
+type storedPositions struct {
 	Back uint64 `json:"back,omitempty"` // how many elements before this one the names are
 	Gaps []byte `json:"gaps"`           // for each segment, as a uvarint, how many names to skip before it
 }
 
-// sharedNames is what the first element of a group holds besides its event.
-type sharedNames struct {
+// nameList is what the first element of a group holds besides its event.
+type nameList struct {
 	Names []string `json:"names,omitempty"`
 }
 
@@ -41,7 +41,7 @@ func sharedEntries(table string, e event) (entries []entry) {
 	for from := 0; from < len(e.Segments); {
 		to := from + namesThatFit(e.Segments[from:])
 		names := e.Segments[from:to]
-		sharers := sharersWithin(e.sharers, from, to)
+		sharers := takeRange(e.sharers, from, to)
 		if e.unindexed && !slices.ContainsFunc(names, alteredByJSON) {
 			entries = append(entries, groups(table, names, sharers)...)
 		} else {
@@ -70,9 +70,9 @@ func namesThatFit(names []string) int {
 	return len(names)
 }
 
-// sharersWithin cuts the sharers down to the names [from, to), in parts of no more segments than an event may have.
-// It changes their positions in that range to count from its start, and takes them away from the sharers given.
-func sharersWithin(sharers []sharer, from, to int) (parts []sharer) {
+// takeRange removes the positions [from, to) from the sharers, which have no earlier ones. It returns them counted from
+// the range's start, in parts of no more segments than an event may have.
+func takeRange(sharers []sharer, from, to int) (parts []sharer) {
 	for i := range sharers {
 		s := &sharers[i]
 		n, _ := slices.BinarySearch(s.positions, int32(to))
@@ -104,17 +104,17 @@ func groups(table string, names []string, sharers []sharer) (entries []entry) {
 	return entries
 }
 
-// sharedItems returns the elements of a group.
-func (e event) sharedItems() []liststate.Item {
+// groupItems returns the elements of a group.
+func (e event) groupItems() []liststate.Item {
 	items := make([]liststate.Item, len(e.sharers))
 	for i, s := range e.sharers {
 		var value struct {
 			storedEvent
-			sharedNames
+			nameList
 		}
 		value.Event = s.Event
 		value.Servers = nil
-		value.Shared = &sharing{Back: uint64(i), Gaps: gapsOf(s.positions)}
+		value.Shared = &storedPositions{Back: uint64(i), Gaps: gapsOf(s.positions)}
 		if i == 0 {
 			value.Names = e.Segments
 		}
@@ -154,11 +154,11 @@ var errEvicted = errors.New("the event is gone")
 // nameCache holds the names of the group that a read is in.
 type nameCache struct {
 	position liststate.Position
-	sharedNames
+	nameList
 }
 
 // segmentsOf returns the segments of the event at a position, which shares its names.
-func (c *nameCache) segmentsOf(store *liststate.Store, table string, at liststate.Position, shared *sharing) ([]string, error) {
+func (c *nameCache) segmentsOf(store *liststate.Store, table string, at liststate.Position, shared *storedPositions) ([]string, error) {
 	first := liststate.Position{Time: at.Time, Seq: at.Seq - shared.Back}
 	if first != c.position {
 		before := liststate.Position{Time: first.Time, Seq: first.Seq - 1}
@@ -169,7 +169,7 @@ func (c *nameCache) segmentsOf(store *liststate.Store, table string, at liststat
 		if element.Value == nil || element.Time != at.Time {
 			return nil, errEvicted
 		}
-		c.sharedNames, err = decode[sharedNames](table, element)
+		c.nameList, err = decode[nameList](table, element)
 		if err != nil {
 			return nil, err
 		}

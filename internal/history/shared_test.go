@@ -90,7 +90,7 @@ func TestTheStoredFormOfAGroup(t *testing.T) {
 			Value: []byte(`{"kind":"replicasChanged","replicas":[{"server":"y","idealTo":"ONLINE"}],"shared":{"back":1,"gaps":"AQ=="}}`),
 			Tags:  []string{"n", "vy"},
 		},
-	}, e.sharedItems())
+	}, e.groupItems())
 }
 
 func TestAnEventWhoseGroupIsEvictedDuringTheReadIsLeftOut(t *testing.T) {
