@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -25,6 +26,7 @@ import (
 	"pinot-router/internal/daemon"
 	"pinot-router/internal/sim/daemontest"
 	"pinot-router/internal/sim/synth"
+	"pinot-router/internal/sim/zktest"
 	"pinot-router/internal/zkwatch/memtree"
 )
 
@@ -35,9 +37,10 @@ type capped struct {
 	address string
 }
 
-func startCapped(t *testing.T, snapshot string) *capped {
+func startCapped(t *testing.T, source ...string) *capped {
 	cmd := exec.Command("sh", "-c", `ulimit -n 256 && ulimit -d 1048576 && exec broker "$@"`, "sh",
-		"serve", "--snapshot", snapshot, "--listen=127.0.0.1:0", "--data-dir", t.TempDir(), "--set=pinot.broker.delayShutdownTimeMs=0")
+		"serve", "--listen=127.0.0.1:0", "--data-dir", t.TempDir(), "--set=pinot.broker.delayShutdownTimeMs=0")
+	cmd.Args = append(cmd.Args, source...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	output, err := cmd.StderrPipe()
 	require.NoError(t, err)
@@ -51,8 +54,8 @@ func startCapped(t *testing.T, snapshot string) *capped {
 	ready := false
 	for lines := bufio.NewScanner(output); c.address == "" || !ready; {
 		require.True(t, lines.Scan(), "it ended before it was ready")
-		if found := regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(lines.Text()); found != "" {
-			c.address = found
+		if found := regexp.MustCompile(`http://(127\.0\.0\.1:\d+)`).FindStringSubmatch(lines.Text()); found != nil {
+			c.address = found[1]
 		}
 		ready = ready || strings.Contains(lines.Text(), "ready")
 	}
@@ -96,6 +99,27 @@ func (c *capped) send(n int, method, path string, body []byte) map[int]int {
 	return counts
 }
 
+// get returns the body of an answer, whatever its status.
+func (c *capped) get(path string) string {
+	request, err := http.NewRequest(http.MethodGet, "http://"+c.address+path, nil)
+	require.NoError(c.t, err)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	require.NoError(c.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(c.t, err)
+	return string(body)
+}
+
+// post sends a request on a connection of its own, and reads nothing.
+func (c *capped) post(path, body string) *net.TCPConn {
+	conn, err := net.Dial("tcp", c.address)
+	require.NoError(c.t, err)
+	_, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: router\r\nContent-Length: %d\r\n\r\n%s", path, len(body), body)
+	require.NoError(c.t, err)
+	return conn.(*net.TCPConn)
+}
+
 // longQuery repeats a term, in which # stands for a number, until it has some bytes.
 func longQuery(size int, start, term, end string) string {
 	var text strings.Builder
@@ -128,7 +152,7 @@ func TestSoakOfRequestsUnderCapsOnMemoryAndFiles(t *testing.T) {
 		"a long AND":           body("", key+"!=# AND ", key+"=1"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := startCapped(t, snapshot)
+			c := startCapped(t, "--snapshot="+snapshot)
 			idle := c.peakMB()
 			require.Equal(t, map[int]int{http.StatusOK: 4}, c.send(4, http.MethodPost, "/v1/route", query))
 			t.Logf("four at once: %d MB resident, from %d MB", c.peakMB(), idle)
@@ -137,7 +161,7 @@ func TestSoakOfRequestsUnderCapsOnMemoryAndFiles(t *testing.T) {
 	}
 
 	t.Run("a crowd", func(t *testing.T) {
-		c := startCapped(t, snapshot)
+		c := startCapped(t, "--snapshot="+snapshot)
 		bodies := c.send(32, http.MethodPost, "/v1/route", body("", key+"=# OR ", key+"=1"))
 		lines := c.send(32, http.MethodGet, "/debug/routingTable/sql?query="+url.QueryEscape(longQuery(12e6, "", key+"=# OR ", key+"=1")), nil)
 		t.Logf("32 bodies got %v, and 32 request lines %v: %d MB resident", bodies, lines, c.peakMB())
@@ -157,5 +181,62 @@ func TestSoakOfRequestsUnderCapsOnMemoryAndFiles(t *testing.T) {
 				require.Equal(t, map[int]int{http.StatusOK: 1}, c.send(1, http.MethodGet, "/health/readiness", nil))
 			}
 		}
+	})
+}
+
+func TestSoakOfHistoryReadsAndLeavingCallersUnderCaps(t *testing.T) {
+	zk := zktest.Start(t, zktest.FullSpeed(), zktest.Heap(1536))
+	writer := zk.Cluster(t, synth.DefaultClusterName)
+	table := synth.NewReference(synth.ReferenceOptions{Shape: synth.Scattered})
+	require.NoError(t, table.Write(writer))
+	c := startCapped(t, "--zk-address="+zk.Addr(), "--cluster-name="+synth.DefaultClusterName)
+	history := "/v1/tables/" + synth.ReferenceTable + "/history?segment=" + table.Segment(table.Len()-1).Name
+	journaled := func(kind string) {
+		daemontest.Eventually(t, "the journal has "+kind, func() bool { return strings.Contains(c.get(history), kind) })
+	}
+	journaled("tableLoaded")
+	require.NoError(t, table.Rebalance().Apply(writer))
+	journaled("replicasChanged")
+
+	t.Run("history reads", func(t *testing.T) {
+		before := c.peakMB()
+		done := make(chan map[int]int, 1)
+		go func() {
+			defer close(done)
+			done <- c.send(40, http.MethodGet, history, nil)
+		}()
+		var counts map[int]int
+		probes := 0
+		for reading := true; reading; probes++ {
+			require.Equal(t, map[int]int{http.StatusOK: 1}, c.send(1, http.MethodGet, "/health/readiness", nil))
+			select {
+			case counts = <-done:
+				reading = false
+			default:
+			}
+		}
+		t.Logf("40 searches got %v beside %d probes: %d MB resident, from %d MB", counts, probes, c.peakMB(), before)
+		require.Positive(t, counts[http.StatusOK])
+		require.Positive(t, counts[http.StatusTooManyRequests])
+		require.Equal(t, 40, counts[http.StatusOK]+counts[http.StatusTooManyRequests])
+	})
+
+	t.Run("a caller who only closes its sending side", func(t *testing.T) {
+		for range 100 {
+			conn := c.post("/v1/route", fmt.Sprintf(`{"sql":%q}`, table.Queries()[0].SQL))
+			require.NoError(t, conn.CloseWrite())
+			answer, err := io.ReadAll(conn)
+			require.NoError(t, errors.Join(err, conn.Close()))
+			require.Contains(t, string(answer), "200 OK")
+		}
+	})
+
+	t.Run("a caller who leaves", func(t *testing.T) {
+		key := table.Config().Partitions[0].Column
+		query := longQuery(15e6, "", key+"=# AND ts>1 OR ", key+"=1")
+		require.NoError(t, c.post("/v1/explain", fmt.Sprintf(`{"sql":%q}`, query)).Close())
+		ended := regexp.MustCompile(`(?m)^pinot_router_http_requests_total\{.*/v1/explain.*$`)
+		daemontest.Eventually(t, "the request ends", func() bool { return ended.MatchString(c.get("/metrics")) })
+		require.Contains(t, ended.FindString(c.get("/metrics")), `"499"`)
 	})
 }

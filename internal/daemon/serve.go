@@ -39,7 +39,7 @@ func Listen(cfg *config.Config, log *zap.Logger) (net.Listener, string, error) {
 func (d *Daemon) Serve(ctx context.Context, listener net.Listener) error {
 	cfg := d.opts.Settings.Config()
 	server := &http.Server{
-		Handler:           d.api,
+		Handler:           capacity.WithGrace(d.api),
 		ReadHeaderTimeout: cfg.Limits.ReadHeaderTimeout,
 		ReadTimeout:       cfg.Limits.ReadTimeout,
 		IdleTimeout:       cfg.Limits.IdleTimeout,

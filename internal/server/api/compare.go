@@ -119,7 +119,7 @@ func (s *Server) compare(w http.ResponseWriter, r *request) error {
 	report, err := comparison.Run(ctx, tables)
 	setWriteDeadline(w, time.Now().Add(s.opts.Config().Limits.WriteTimeout))
 	if err != nil {
-		return errorf(wire.KindBrokerFailed, "%v", err)
+		return cmp.Or(r.Context().Err(), error(errorf(wire.KindBrokerFailed, "%v", err)))
 	}
 	return writeJSON(w, r, report)
 }
