@@ -11,6 +11,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"runtime"
 
 	"github.com/klauspost/compress/gzip"
 )
@@ -19,6 +20,10 @@ const (
 	history = 32 << 10  // how far back a match may reach
 	full    = 256 << 10 // the window slides once its text is this long
 	slack   = 512       // room for the symbols that cross that mark, and for copies that are rounded up
+
+	// slidesPerYield lets other goroutines run about once a millisecond. While every thread inflates, one that is ready
+	// would else wait 10 ms for Go to preempt it.
+	slidesPerYield = 12
 )
 
 var (
@@ -54,6 +59,7 @@ type Reader struct {
 	first     int    // where in the window the member begins, or 0 if it began earlier
 	end       int    // of the text in the window
 	window    [full + slack]byte
+	slides    uint
 
 	headerBytes bytes.Reader
 	header      gzip.Reader // reads only headers
@@ -77,6 +83,10 @@ func (r *Reader) Release() {
 func (r *Reader) Extend(unread, n int) ([]byte, error) {
 	if r.end+n > full {
 		r.slide()
+		r.slides++
+		if r.slides%slidesPerYield == 0 {
+			runtime.Gosched()
+		}
 	}
 	start := r.end - unread
 	var err error
