@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -211,6 +212,28 @@ func TestASmallTableIsFetchedWholeInOneTripAndALargeOneInPart(t *testing.T) {
 			require.EqualValues(t, c.fetched, tree.fetched.Load())
 		})
 	}
+}
+
+func TestAViewThatIsWrittenDuringTheReadOfTheIdealStateIsFetchedAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := tabletest.New("t_OFFLINE", "a")
+		tree := newSpy(t, tabletest.Cluster(table))
+		tree.large = true
+		f := loaded(t, tree, follow.Options{})
+		tree.fetched.Store(0)
+		table.Segments = append(table.Segments, tabletest.Segment("b", 1, 100))
+		writeView := sync.OnceFunc(func() { assert.NoError(t, synth.Put(tree, table.ExternalView())) })
+		tree.onRead(func(string) {
+			if tree.fetched.Load() == 1 {
+				writeView()
+			}
+		})
+		require.NoError(t, synth.Put(tree, table.IdealState()))
+		synctest.Wait()
+
+		expect(t, f, "SELECT * FROM t", "a b")
+		require.EqualValues(t, 2, tree.fetched.Load())
+	})
 }
 
 func TestABurstIsMergedAndEndsOnItsLastWrite(t *testing.T) {

@@ -40,27 +40,34 @@ type Held func(part Part, stat zkwatch.Stat, err error) bool
 
 // Read fetches the parts that the caller does not hold. They stood together with each other and with those that it does.
 //
-// It fetches those that have changed in one atomic read, and then looks at the others again. If one of them has changed
-// meanwhile, it joins the next read. So three reads are enough, at any rate of writes.
+// It fetches those that have changed in one atomic read, and then looks at the others again. If some have changed
+// meanwhile, the second read is of those alone: Helix writes the view soon after the ideal state, and then rests.
+// From then on a part that changes joins those of the read before. So four reads are enough, at any rate of writes.
 func Read(ctx context.Context, link zkwatch.Link, table string, held Held) (Set, error) {
 	var set Set
 	var wanted []Part
-	bytes := 0
-	for rest := []Part{Lineage, View, Ideal}; len(rest) > 0; {
-		var unchanged []Part
-		err := link.StatMany(ctx, paths(table, rest), func(i int, stat zkwatch.Stat, err error) {
-			if held(rest[i], stat, err) {
-				unchanged = append(unchanged, rest[i])
-			} else {
-				wanted = append(wanted, rest[i])
-				bytes += int(stat.DataLength)
+	var sizes [3]int
+	for reads := 0; len(wanted) < len(set); reads++ {
+		others := slices.DeleteFunc([]Part{Lineage, View, Ideal}, func(p Part) bool { return slices.Contains(wanted, p) })
+		var changed []Part
+		err := link.StatMany(ctx, paths(table, others), func(i int, stat zkwatch.Stat, err error) {
+			if part := others[i]; !set.has(part, stat, err, held) {
+				changed = append(changed, part)
+				sizes[part] = int(stat.DataLength)
 			}
 		})
-		if err != nil || len(unchanged) == len(rest) {
+		if err != nil || changed == nil {
 			return set, err
 		}
-		rest = unchanged
+		if reads == 1 {
+			wanted = nil
+		}
+		wanted = append(wanted, changed...)
 		slices.Sort(wanted)
+		bytes := 0
+		for _, part := range wanted {
+			bytes += sizes[part]
+		}
 		results, err := fetch(ctx, link, paths(table, wanted), bytes)
 		if err != nil {
 			return Set{}, err
@@ -70,6 +77,15 @@ func Read(ctx context.Context, link zkwatch.Link, table string, held Held) (Set,
 		}
 	}
 	return set, nil
+}
+
+// has reports whether a Stat shows a part to be as it was fetched or, if it was not, as the caller holds it.
+func (s *Set) has(part Part, stat zkwatch.Stat, err error, held Held) bool {
+	fetched := s[part]
+	if fetched == nil {
+		return held(part, stat, err)
+	}
+	return fetched.Err == nil && err == nil && fetched.Stat.Same(stat)
 }
 
 // ReadAll fetches all three parts, which come to about bytes. It takes one round trip, where Read takes three or more.
