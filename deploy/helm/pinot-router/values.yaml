@@ -88,6 +88,7 @@ service:
 #   1.3 million with 3 replicas placed at random, or
 #   1 million with 10.
 # 500m of CPU follows about one commit a second of a table with 100,000 segments placed at random, or 600,000 in replica groups.
+# Five replacements a second, in a table of 380,000 segments with a lineage of 10,000 entries, take most of a core.
 resources:
   requests:
     cpu: 500m
