@@ -266,6 +266,16 @@ func (s *soak) converge() {
 	fresh := daemontest.Start(s.t, daemontest.ZooKeeper(s.t, s.ensemble.Addr(), "soak"), oneLink)
 	fresh.Settle()
 	sums := checksums(s.t, fresh)
+	defer func() {
+		if !s.t.Failed() {
+			return
+		}
+		s.t.Logf("the fresh load: %s", fresh.Get("/v1/tables?checksum=true").Body)
+		for i, d := range s.daemons {
+			s.t.Logf("daemon %d: %s\n%s", i, d.Get("/v1/tables?checksum=true").Body, routeDifference(d, fresh, sums))
+		}
+		require.NoError(s.t, pprof.Lookup("goroutine").WriteTo(s.t.Output(), 1))
+	}()
 	for i, d := range s.daemons {
 		daemontest.Eventually(s.t, fmt.Sprintf("daemon %d equals a fresh load", i), func() bool {
 			return d.Follower().Ready() && maps.Equal(checksums(s.t, d), sums) && routeDifference(d, fresh, sums) == ""
