@@ -155,6 +155,29 @@ func TestTheAuditRepairsAndCountsASwallowedEvent(t *testing.T) {
 	wantFreshLoad(t, d, sharedZooKeeper(t).Addr(), r.name)
 }
 
+// After an outage, the only word of a changed record is an event in answer to the daemon's question.
+func TestTheAuditRepairsWhatAReconnectionWasNotToldOf(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedZooKeeper(t))
+	table := tabletest.New("many_OFFLINE")
+	for i := range 40 { // enough to ask about them, and not to read them all
+		table.Segments = append(table.Segments, tabletest.Segment(fmt.Sprint("s", i), 1, 100))
+	}
+	require.NoError(t, synth.Put(r.writer, table))
+	d := r.start(zkwatch.Options{}, oneLink, "pinot.router.auditInterval=200ms")
+	r.refuse(true)
+	r.cut()
+	// The second write is heard of, and so the daemon has no doubt about the time before it.
+	lost, heard := tabletest.Segment("s0", 500, 600).Record("many_OFFLINE"), tabletest.Segment("s1", 500, 600).Record("many_OFFLINE")
+	require.NoError(t, synth.Put(r.writer, lost, heard))
+	swallowed := r.proxies[0].SwallowNextEvent()
+	r.refuse(false)
+	require.Equal(t, "/"+r.name+lost.Path, <-swallowed)
+	daemontest.Eventually(t, "the record is repaired", func() bool { return metricValue(t, d, "pinot_router_audit_repairs_total") > 0 })
+	d.Settle()
+	wantRouted(t, d, "SELECT * FROM many WHERE ts = 500", "s0 s1")
+}
+
 func TestServerWithoutPersistentWatches(t *testing.T) {
 	t.Parallel()
 	for name, option := range map[string]zktest.Option{"3.5": zktest.Version(zktest.Legacy), "optimized": zktest.OptimizedWatches()} {

@@ -16,7 +16,10 @@ import (
 // anchors: if ZooKeeper still has one, with the same zxid and time, it has the same history up to there.
 type known struct {
 	// asOf is a zxid. Each record that is held and not doubtful was current then or later. Zero means none is known.
+	// It stays one sweep behind, so that each write is asked about twice: the answer is an event, and may be lost too.
 	asOf int64
+	// sweptAt is the zxid at which the last complete sweep began.
+	sweptAt int64
 	// doubtful records must be read whatever ZooKeeper says: they were missing or unreadable, or may be taken back.
 	doubtful map[assignment.ID]bool
 	// anchors has every record that is held and was written after floor, and none from before it.
@@ -61,6 +64,12 @@ func (k *known) note(id assignment.ID, stat zkwatch.Stat, err error, segments in
 	}
 }
 
+// swept takes the end of a sweep that began at a zxid.
+func (k *known) swept(begunAt int64) {
+	k.asOf = min(cmp.Or(k.sweptAt, begunAt), begunAt)
+	k.sweptAt = begunAt
+}
+
 func (k *known) doubt(id assignment.ID) {
 	if k.doubtful == nil {
 		k.doubtful = map[assignment.ID]bool{}
@@ -92,6 +101,7 @@ func (k *known) verify(holds func(assignment.ID) bool, stands func(anchor) (bool
 		}
 		if found {
 			k.asOf = min(k.asOf, k.anchors[i].zxid)
+			k.sweptAt = min(k.sweptAt, k.anchors[i].zxid)
 			for _, newer := range k.anchors[:i] {
 				k.doubt(newer.id)
 			}

@@ -77,7 +77,7 @@ func (w *worker) sweepBatch() error {
 	w.f.metrics.segmentChecks.Add(float64(len(ids)))
 	w.sweep = advanced
 	if w.sweep.left == 0 && w.sweep.begunAt != 0 {
-		w.known.asOf = w.sweep.begunAt
+		w.known.swept(w.sweep.begunAt)
 		w.sweep.begunAt = 0
 	}
 	return nil
