@@ -59,7 +59,7 @@ func Read(ctx context.Context, link zkwatch.Link, table string, held Held) (Set,
 		if err != nil || changed == nil {
 			return set, err
 		}
-		if reads == 1 {
+		if reads == 1 { // the second read leaves out the parts of the first
 			wanted = nil
 		}
 		wanted = append(wanted, changed...)

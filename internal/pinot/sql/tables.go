@@ -55,7 +55,7 @@ func findTables(sql, queryOptions string, multiStage bool, limits Env, depth int
 	p.wantTables = true
 	p.keepCalls = true
 	p.statements()
-	p.checkDone() // a query can hold any number of subqueries, each too short to look
+	p.checkDone() // the parser checks only every so many tokens, and a query can have many short subqueries
 	options := &p.q.Options
 	if err := cmp.Or(p.err, options.mergeRequest(queryOptions)); err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ const (
 	slack   = 512       // room for the symbols that cross that mark, and for copies that are rounded up
 
 	// slidesPerYield lets other goroutines run about once a millisecond. While every thread inflates, one that is ready
-	// would else wait 10 ms for Go to preempt it.
+	// would otherwise wait 10 ms for Go to preempt it.
 	slidesPerYield = 12
 )
 
@@ -59,7 +59,7 @@ type Reader struct {
 	first     int    // where in the window the member begins, or 0 if it began earlier
 	end       int    // of the text in the window
 	window    [full + slack]byte
-	slides    uint
+	slides    uint // how often the window has slid
 
 	headerBytes bytes.Reader
 	header      gzip.Reader // reads only headers
