@@ -83,7 +83,9 @@ func checkSurvivors(t *testing.T, fs vfs.FS, acknowledged []string) {
 	a := s.List(ID{Key: "a"}, ListOptions{})
 	got := values(t, a.Get(Range{}))
 	require.Equal(t, got, values(t, s.List(ID{Key: "b"}, ListOptions{}).Get(Range{})))
-	require.Equal(t, acknowledged, slices.DeleteFunc(got, func(value string) bool { return !slices.Contains(acknowledged, value) }))
+	// A write that was not acknowledged may survive, even when none was.
+	kept := slices.DeleteFunc(got, func(value string) bool { return !slices.Contains(acknowledged, value) })
+	require.True(t, slices.Equal(acknowledged, kept), "%q were acknowledged, and of those %q are left", acknowledged, kept)
 	require.NoError(t, a.AddAll(items("it takes writes")))
 }
 
