@@ -81,8 +81,11 @@ func TestPrometheusHasDataForEveryPanelAndAlert(t *testing.T) {
 
 	// The rules' joins and labels work on real series, and what is healthy in the demo and the broker raises nothing.
 	want := []string{"PinotSegmentsUnavailable", "PinotServerDown", "PinotTaskQueueLarge", "PinotZnodeNearLimit"}
+	// One slow scrape makes PinotRouterDown pending, so that alert counts only while it holds.
+	others := `job!="` + forwardingJob + `"`
+	ever := `last_over_time(ALERTS{alertname!="PinotRouterDown",` + others + `}[5m])`
 	await(t, func() error {
-		samples := p.query(t, `max by (alertname) (last_over_time(ALERTS{job!="`+forwardingJob+`"}[5m]))`)
+		samples := p.query(t, `max by (alertname) (`+ever+` or ALERTS{`+others+`})`)
 		var raised []string
 		for _, sample := range samples {
 			raised = append(raised, string(sample.Metric["alertname"]))

@@ -242,7 +242,8 @@ func TestAChangeLeftUnappliedIsStale(t *testing.T) {
 	d := r.start(zkwatch.Options{}, "pinot.router.minRoundInterval=1h", "pinot.router.staleAfter=100ms")
 	r.change()
 	awaitRouted(t, d, early, "s0 stale: *waiting to be applied")
-	wantRouted(t, d, "SELECT * FROM orders", "o")
+	// With so short a staleAfter, a table is fresh only just after a heartbeat. One with a backlog never is.
+	awaitRouted(t, d, "SELECT * FROM orders", "o")
 }
 
 func TestLinkThatFlapsFasterThanAFullPass(t *testing.T) {

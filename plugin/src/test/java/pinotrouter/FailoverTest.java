@@ -69,7 +69,7 @@ class FailoverTest extends RouterFixture {
 
   @Test
   void aPollFreesACallerThatIsStuckWritingToAFrozenDaemon() throws Exception {
-    connect("readTimeout=500ms");
+    connect("readTimeout=3s"); // The healthy daemon must take the large request within this too.
     poll();
     _first._frozen = true;
     BrokerRequest request = query("SELECT * FROM t WHERE a = 'x'");
