@@ -6,6 +6,8 @@ BUILD      = go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 
 # Only the race detector needs cgo. The tag keeps Pebble on the Go code that the binary has.
 export CGO_ENABLED = 0
+# Property tests draw the same cases in every run, unless this is another number, or 0 for a random one.
+export RAPID_SEED ?= 1
 # .ci/run vets the code once; go test would do it again for each set of tags.
 TEST = go test -vet=off
 RACE = CGO_ENABLED=1 $(TEST) -race -tags pebblegozstd
