@@ -22,7 +22,7 @@ const (
 	slack   = 512       // room for the symbols that cross that mark, and for copies that are rounded up
 
 	// slidesPerYield lets other goroutines run about once a millisecond. While every thread inflates, one that is ready
-	// would otherwise wait 10 ms for Go to preempt it.
+	// would otherwise wait 10 ms for Go to preempt it. One that waits on a socket still waits for Go's next poll.
 	slidesPerYield = 12
 )
 
