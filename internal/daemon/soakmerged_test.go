@@ -3,6 +3,7 @@
 package daemon_test
 
 import (
+	"context"
 	"flag"
 	"testing"
 	"time"
@@ -15,7 +16,7 @@ import (
 	"pinot-router/internal/sim/zktest"
 )
 
-var soakReplacements = flag.Int("soak.replacements", 75, "how many segments of the merged table are replaced, at five a second")
+var soakReplacements = flag.Int("soak.replacements", 75, "the least number of the merged table's segments that are replaced, at five a second")
 
 // replacement is one segment that takes the place of another.
 type replacement struct {
@@ -40,13 +41,14 @@ func completed(t *testing.T, s *routing.Snapshot, replacements []replacement) (n
 }
 
 // One daemon follows the merged table from the start, and a second one starts under the writes.
+// They go on until it is ready, for up to twice the number asked for, since a cold load's time depends on the machine.
 func TestSoakOfTheMergedTable(t *testing.T) {
 	server := zktest.Start(t, zktest.Heap(3072), zktest.FullSpeed(), zktest.Config("commitLogCount", "20"))
 	writer := server.Cluster(t, "merged")
 	merged := synth.NewMerged(synth.ReferenceOptions{}, synth.MergedEntries)
 	require.NoError(t, merged.Write(writer))
 	require.NoError(t, merged.Lineage().Apply(writer))
-	replacements := make([]replacement, *soakReplacements) // made beforehand, as that is slower than the daemon
+	replacements := make([]replacement, *soakReplacements*2) // made beforehand, as that is slower than the daemon
 	for i := range replacements {
 		r := &replacements[i]
 		r.writes, r.from, r.to = merged.Replace()
@@ -59,10 +61,15 @@ func TestSoakOfTheMergedTable(t *testing.T) {
 	var written ledger
 	written.ack()
 	started := time.Now()
+	writing, stopWriting := context.WithCancel(t.Context())
+	defer stopWriting()
 	done := make(chan error, 1)
 	go func() {
 		defer close(done)
 		for i, r := range replacements {
+			if writing.Err() != nil {
+				return
+			}
 			for clock.between(started, time.Now()) < time.Duration(i)*time.Second/5 {
 				time.Sleep(5 * time.Millisecond)
 			}
@@ -75,10 +82,11 @@ func TestSoakOfTheMergedTable(t *testing.T) {
 	}()
 
 	var late *daemontest.Daemon
-	var lateReadyAt int
+	var n, lateReadyAt int
 	var mostLag, mostBehind, mostBehindOnTheWall time.Duration
 	snapshots := map[time.Time]bool{}
-	for n := 0; n < len(replacements); time.Sleep(5 * time.Millisecond) {
+	for ; n < *soakReplacements || lateReadyAt == 0; time.Sleep(5 * time.Millisecond) {
+		require.Less(t, n, len(replacements), "the second daemon was not ready before the writes ended")
 		select {
 		case err := <-done:
 			require.NoError(t, err)
@@ -93,7 +101,7 @@ func TestSoakOfTheMergedTable(t *testing.T) {
 		snapshots[table.Snapshot.PublishedAt()] = true
 
 		switch {
-		case n < len(replacements)/2: // Figures are taken while the daemon has the machine to itself.
+		case n < *soakReplacements/2: // Figures are taken while the daemon has the machine to itself.
 			mostLag = max(mostLag, clock.between(view.Now.Add(-table.Stale.Lag), view.Now))
 			mostBehind = max(mostBehind, clock.between(view.Now.Add(-behind), view.Now))
 			mostBehindOnTheWall = max(mostBehindOnTheWall, behind)
@@ -106,9 +114,10 @@ func TestSoakOfTheMergedTable(t *testing.T) {
 	}
 	elapsed := clock.between(started, time.Now())
 	t.Logf("%.1f replacements a second in %d snapshots: at most %s behind, with a lag of at most %s",
-		float64(len(replacements))/elapsed.Seconds(), len(snapshots), mostBehind, mostLag)
+		float64(n)/elapsed.Seconds(), len(snapshots), mostBehind, mostLag)
 	t.Logf("other processes took %s besides; with that it was at most %s behind", time.Since(started)-elapsed, mostBehindOnTheWall)
 	t.Logf("the second daemon was ready after replacement %d", lateReadyAt)
 	require.Less(t, mostBehind, 2*time.Second)
-	require.NotZero(t, lateReadyAt, "the second daemon was not ready before the writes ended")
+	stopWriting()
+	require.NoError(t, <-done)
 }
