@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"net/http"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -87,7 +88,8 @@ func (r *rig) queriesDuring(times []time.Duration, work func()) (_ []time.Durati
 }
 
 // BenchmarkLongLife replaces a table of 100,000 segments ten times over, in steps of 2%, under queries. The daemon's
-// heap at the end is what is freed when it stops.
+// heap at the end is what is freed when it stops. It is given straight after the last step, when the health monitor
+// still holds an older snapshot, and after the monitor's next check.
 func BenchmarkLongLife(b *testing.B) {
 	for _, shape := range []synth.Shape{synth.Tidy, synth.Scattered} {
 		b.Run(shape.String(), func(b *testing.B) { benchmarkLongLife(b, shape) })
@@ -104,12 +106,15 @@ func benchmarkLongLife(b *testing.B, shape synth.Shape) {
 			r.serve(r.table.Advance(step, step))
 			r.route(r.table.Queries()[0].SQL)
 		}
-		with := usage.LiveHeap()
+		last := usage.LiveHeap()
+		r.fetch(b, http.MethodGet, "/metrics", "") // a scrape makes the monitor check
+		checked := usage.LiveHeap()
 		scope.end()
 		r.Daemon = nil
-		last := with - usage.LiveHeap()
+		without := usage.LiveHeap()
 		b.ReportMetric(float64(first)/1e6, "first-MB")
-		b.ReportMetric(float64(last)/1e6, "last-MB")
+		b.ReportMetric(float64(last-without)/1e6, "last-MB")
+		b.ReportMetric(float64(checked-without)/1e6, "checked-MB")
 		runtime.KeepAlive(r)
 	}
 }
