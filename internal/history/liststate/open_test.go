@@ -79,6 +79,13 @@ func files(t *testing.T, dir string) map[string]string {
 	return contents
 }
 
+// closeCompacted leaves Pebble nothing to flush or compact when the store is next opened.
+// Its tables then stay as they are while a test reads or edits them.
+func closeCompacted(t *testing.T, s *Store) {
+	require.NoError(t, s.engine.db.Compact(t.Context(), []byte{0}, []byte{0xff}, false))
+	require.NoError(t, s.Close())
+}
+
 // edit changes the files that match a pattern; nil removes them.
 func edit(t *testing.T, dir, pattern string, change func([]byte) []byte) {
 	names, err := filepath.Glob(filepath.Join(dir, pattern))
@@ -169,8 +176,7 @@ func TestDamageDeepInATable(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, Options{})
 	require.NoError(t, s.List(ID{}, ListOptions{Order: Event}).AddAll(noise(1000, 200)))
-	require.NoError(t, s.Reclaim(t.Context()))
-	require.NoError(t, s.Close())
+	closeCompacted(t, s)
 	edit(t, dir, "*.sst", flipAt(100_000))
 	edit(t, dir, sealName, nil) // as after a crash
 

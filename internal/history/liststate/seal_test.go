@@ -103,8 +103,10 @@ func TestAStrayFileNeitherIsDamageNorHidesIt(t *testing.T) {
 
 func TestACrashsTornTailIsDroppedEvenIfTheStoreWasSealedBefore(t *testing.T) {
 	s, dir := written(t)
-	require.NoError(t, s.Close())
-	l := open(t, dir, Options{}).List(ID{}, ListOptions{})
+	closeCompacted(t, s)
+	s = open(t, dir, Options{})
+	s.engine.db.TestOnlyWaitForCleaning() // of the last opening's logs, manifest and options
+	l := s.List(ID{}, ListOptions{})
 	log := newestLog(t, dir)
 	require.NoError(t, l.AddAll(items("5")))
 	synced := files(t, dir)[log]
