@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -52,6 +53,8 @@ type broker struct {
 	endpoint
 	name  string
 	stock bool // Pinot routes its queries, with Pinot's faults
+
+	logicalTurn sync.Mutex // a stock broker loses rows when queries of the logical table overlap
 }
 
 // brokerConfig turns the failure detector on, and has it try a dead server every second.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -32,6 +33,26 @@ func (c *cluster) otherQueries(t *testing.T) {
 		}
 	}
 	require.NotEmpty(t, c.plugin.result(t, "EXPLAIN PLAN FOR SELECT * FROM sales").Rows)
+}
+
+// busyLogicalTable overlaps queries of the logical table. A stock broker would lose its offline rows in some of them.
+func (c *cluster) busyLogicalTable(t *testing.T) {
+	results := make([]tally, 2*concurrentQueries)
+	var asking sync.WaitGroup
+	for i := range results {
+		asking.Go(func() {
+			for range sized(100, 500) {
+				results[i].run(c.plugin, c.all.everyRow())
+			}
+		})
+	}
+	asking.Wait()
+	var total tally
+	for _, result := range results {
+		total.add(result)
+	}
+	c.report(t, c.plugin, total)
+	require.Empty(t, first(total.failed))
 }
 
 type resultTable struct {

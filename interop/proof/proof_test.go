@@ -38,6 +38,7 @@ func TestInteropPlugin(t *testing.T) {
 		short bool
 	}{
 		{"at rest", c.atRest, true},
+		{"a busy logical table", c.busyLogicalTable, true},
 		{"other queries", c.otherQueries, true},
 		{"uploads", c.uploads, true},
 		{"commits", c.commits, true},

@@ -73,6 +73,8 @@ func (t *table) add(rows []row) {
 
 func (t *table) everyRow() query { return query{table: t, filter: everyRow} }
 
+func (t *table) isLogical() bool { return t.offline == nil && t.realtime == nil }
+
 // physical returns the names of the table's halves.
 func (t *table) physical() (names []string) {
 	if t.offline != nil {

@@ -44,6 +44,10 @@ func (t *tally) add(other tally) {
 
 // run puts a query to a broker, and has the oracle judge the answer.
 func (t *tally) run(b *broker, q query) answer {
+	if b.stock && q.table.isLogical() {
+		b.logicalTurn.Lock()
+		defer b.logicalTurn.Unlock()
+	}
 	settled := q.table.oracle.begin()
 	start := time.Now()
 	a, err := b.ask(q.String())

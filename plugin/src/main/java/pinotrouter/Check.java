@@ -54,6 +54,7 @@ public final class Check {
         MethodHandles.privateLookupIn(starter, MethodHandles.lookup())
             .findVirtual(starter, hook, MethodType.methodType(void.class));
       }
+      BoundaryStrategies.service();
     } catch (NoSuchMethodException e) {
       throw misfit("Its broker lacks a method that the plug-in overrides: " + e.getMessage());
     } catch (ReflectiveOperationException | LinkageError e) {
@@ -86,7 +87,7 @@ public final class Check {
         .collect(Collectors.joining(", ", method.getName() + "(", ")"));
   }
 
-  private static IllegalStateException misfit(String why) {
+  static IllegalStateException misfit(String why) {
     return new IllegalStateException("The pinot-router plug-in " + Hello.RELEASE + " does not fit this Pinot. " + why);
   }
 }

@@ -38,6 +38,7 @@ final class RouterRoutingManager extends PluginRoutingManager {
 
   RouterRoutingManager(Settings settings, Spectator spectator, BrokerMetrics metrics, ServerRoutingStatsManager stats) {
     super(settings, spectator, metrics, stats);
+    TimeBoundaryStrategyService.setInstance(BoundaryStrategies.service());
   }
 
   @Override

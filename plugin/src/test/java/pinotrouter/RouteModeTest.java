@@ -13,12 +13,17 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.helix.HelixConstants.ChangeType;
 import org.apache.helix.api.listeners.ExternalViewChangeListener;
 import org.apache.helix.model.ExternalView;
 import org.apache.pinot.broker.routing.instanceselector.BalancedInstanceSelector;
 import org.apache.pinot.broker.routing.tablesampler.FirstNSegmentsTableSampler;
+import org.apache.pinot.common.config.provider.TableCache;
+import org.apache.pinot.common.config.provider.ZkTableCache;
 import org.apache.pinot.common.metadata.ZKMetadataProvider;
+import org.apache.pinot.core.routing.LogicalTableRouteInfo;
+import org.apache.pinot.core.routing.LogicalTableRouteProvider;
 import org.apache.pinot.spi.config.table.RoutingConfig;
 import org.apache.pinot.spi.config.table.sampler.TableSamplerConfig;
 import org.apache.pinot.spi.data.PhysicalTableConfig;
@@ -33,6 +38,17 @@ class RouteModeTest extends ClusterFixture {
 
   private String boundary(String name) {
     return _manager.getTimeBoundaryInfo(name).getTimeValue();
+  }
+
+  /** Joins offline tables to r_REALTIME, at the least of their boundaries. */
+  private void addLogicalTable(String name, String... offline) {
+    Map<String, PhysicalTableConfig> members = Stream.concat(Stream.of(offline), Stream.of("r_REALTIME"))
+        .collect(Collectors.toMap(member -> member, member -> new PhysicalTableConfig()));
+    ZKMetadataProvider.setLogicalTableConfig(_spectator.getHelixPropertyStore(), new LogicalTableConfigBuilder()
+        .setTableName(name).setBrokerTenant("DefaultTenant").setRefOfflineTableName(offline[0])
+        .setRefRealtimeTableName("r_REALTIME").setPhysicalTableConfigMap(members)
+        .setTimeBoundaryConfig(new TimeBoundaryConfig("min", Map.of("includedTables", List.of(offline)))).build());
+    _manager.buildRoutingForLogicalTable(name);
   }
 
   /** The assignments that ZooKeeper holds a watch on. */
@@ -165,14 +181,7 @@ class RouteModeTest extends ClusterFixture {
     _first._boundary = 20;
     List.of("t_OFFLINE", "u_OFFLINE", "r_REALTIME").forEach(this::addTable);
     _manager.removeRouting("t_OFFLINE");
-    PhysicalTableConfig member = new PhysicalTableConfig();
-    ZKMetadataProvider.setLogicalTableConfig(_spectator.getHelixPropertyStore(), new LogicalTableConfigBuilder()
-        .setTableName("all").setBrokerTenant("DefaultTenant").setRefOfflineTableName("t_OFFLINE")
-        .setRefRealtimeTableName("r_REALTIME")
-        .setPhysicalTableConfigMap(Map.of("t_OFFLINE", member, "u_OFFLINE", member, "r_REALTIME", member))
-        .setTimeBoundaryConfig(
-            new TimeBoundaryConfig("min", Map.of("includedTables", List.of("t_OFFLINE", "u_OFFLINE")))).build());
-    _manager.buildRoutingForLogicalTable("all");
+    addLogicalTable("all", "t_OFFLINE", "u_OFFLINE");
     assertEquals("20 99", boundary("t_OFFLINE") + " " + boundary("u_OFFLINE"));
     configure("t_OFFLINE", OWN_SELECTOR);
     assertEquals("99", boundary("t_OFFLINE"));
@@ -181,6 +190,25 @@ class RouteModeTest extends ClusterFixture {
     _manager.removeRoutingForLogicalTable("all");
     assertNull(_manager.getTimeBoundaryInfo("t_OFFLINE"));
     assertNull(_manager.getTimeBoundaryInfo("u_OFFLINE"));
+  }
+
+  @Test
+  void overlappingQueriesOfLogicalTablesEachGetTheirOwnBoundary() throws Exception {
+    startBroker("tables=t,r");
+    _first._boundary = 20;
+    List.of("t_OFFLINE", "u_OFFLINE", "r_REALTIME").forEach(this::addTable);
+    addLogicalTable("early", "t_OFFLINE");
+    addLogicalTable("late", "u_OFFLINE");
+    TableCache cache = new ZkTableCache(_spectator.getHelixPropertyStore(), false);
+    LogicalTableRouteProvider provider = new LogicalTableRouteProvider();
+    LogicalTableRouteInfo early = new LogicalTableRouteInfo();
+    LogicalTableRouteInfo late = new LogicalTableRouteInfo();
+    provider.fillTableConfigMetadata(early, "early", cache);
+    provider.fillTableConfigMetadata(late, "late", cache);
+    provider.fillRouteMetadata(early, _manager);
+    provider.fillRouteMetadata(late, _manager);
+    assertEquals("20", early.getTimeBoundaryInfo().getTimeValue());
+    assertEquals("99", late.getTimeBoundaryInfo().getTimeValue());
   }
 
   @Test
