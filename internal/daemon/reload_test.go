@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,6 +47,22 @@ func configMap(t *testing.T) (file string, swap func(content string)) {
 	}
 }
 
+// fixedRoute is a route that any daemon with the same state gives. The order of the matches changes when a table's
+// index is rebuilt, and a balanced choice of replicas with it.
+func fixedRoute(t *testing.T, d *daemontest.Daemon, sql string) wire.RouteResponse {
+	t.Helper()
+	route := daemontest.Decode[wire.RouteResponse](t, d.Route("SET useFixedReplica = true; "+sql))
+	route.LagMs = 0
+	for _, table := range route.Tables {
+		slices.Sort(table.UnavailableSegments)
+		for _, server := range table.Servers {
+			slices.Sort(server.Segments)
+			slices.Sort(server.OptionalSegments)
+		}
+	}
+	return route
+}
+
 func TestTheReaderTogglesInARunningDaemonAndRoutesStayTheSame(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, sharedZooKeeper(t))
@@ -60,10 +77,7 @@ func TestTheReaderTogglesInARunningDaemonAndRoutesStayTheSame(t *testing.T) {
 		toggled.Settle()
 		steady.Settle()
 		for _, query := range reference.Queries() {
-			got := daemontest.Decode[wire.RouteResponse](t, toggled.Route(query.SQL))
-			want := daemontest.Decode[wire.RouteResponse](t, steady.Route(query.SQL))
-			got.LagMs = want.LagMs
-			require.Equal(t, want, got, "%s, %s", when, query.SQL)
+			require.Equal(t, fixedRoute(t, steady, query.SQL), fixedRoute(t, toggled, query.SQL), "%s, %s", when, query.SQL)
 		}
 	}
 	for i, step := range []struct {
