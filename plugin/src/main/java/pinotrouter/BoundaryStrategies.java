@@ -23,8 +23,24 @@ final class BoundaryStrategies extends AbstractMap<String, TimeBoundaryStrategy>
   private BoundaryStrategies() {
   }
 
-  /** Returns a service that can replace Pinot's. Its class cannot be extended, and its constructor is private. */
-  static TimeBoundaryStrategyService service() {
+  /** Replaces Pinot's strategies in this JVM. */
+  static void install() {
+    TimeBoundaryStrategyService service = service();
+    TimeBoundaryStrategyService.setInstance(service);
+    if (service.getTimeBoundaryStrategy("min") == service.getTimeBoundaryStrategy("min")) {
+      throw Check.misfit("Its queries would share a time boundary strategy, which could lose rows.");
+    }
+  }
+
+  /** Fails if {@link #install} would, and leaves Pinot as it was. */
+  static void requireFit() {
+    TimeBoundaryStrategyService before = TimeBoundaryStrategyService.getInstance();
+    install();
+    TimeBoundaryStrategyService.setInstance(before);
+  }
+
+  /** The service's class cannot be extended, and its constructor is private. */
+  private static TimeBoundaryStrategyService service() {
     try {
       Constructor<TimeBoundaryStrategyService> constructor =
           TimeBoundaryStrategyService.class.getDeclaredConstructor(Map.class);

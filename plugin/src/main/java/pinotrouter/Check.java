@@ -7,6 +7,7 @@ import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.ServiceConfigurationError;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -54,10 +55,10 @@ public final class Check {
         MethodHandles.privateLookupIn(starter, MethodHandles.lookup())
             .findVirtual(starter, hook, MethodType.methodType(void.class));
       }
-      BoundaryStrategies.service();
+      BoundaryStrategies.requireFit();
     } catch (NoSuchMethodException e) {
       throw misfit("Its broker lacks a method that the plug-in overrides: " + e.getMessage());
-    } catch (ReflectiveOperationException | LinkageError e) {
+    } catch (ReflectiveOperationException | LinkageError | ServiceConfigurationError e) {
       throw misfit("It needs all the jars of Pinot 1.5 or later on the class path: " + e);
     }
   }

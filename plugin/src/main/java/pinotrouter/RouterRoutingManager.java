@@ -38,7 +38,7 @@ final class RouterRoutingManager extends PluginRoutingManager {
 
   RouterRoutingManager(Settings settings, Spectator spectator, BrokerMetrics metrics, ServerRoutingStatsManager stats) {
     super(settings, spectator, metrics, stats);
-    TimeBoundaryStrategyService.setInstance(BoundaryStrategies.service());
+    BoundaryStrategies.install();
   }
 
   @Override
@@ -51,8 +51,11 @@ final class RouterRoutingManager extends PluginRoutingManager {
     if (table._realtimeName == null) {
       return false;
     }
-    return routingExists(table._realtimeName)
-        || _boundaryMembers.values().stream().anyMatch(members -> members.contains(table._name));
+    return routingExists(table._realtimeName) || isBoundaryMember(table._name);
+  }
+
+  private boolean isBoundaryMember(String name) {
+    return _boundaryMembers.values().stream().anyMatch(members -> members.contains(name));
   }
 
   @Override
@@ -96,11 +99,7 @@ final class RouterRoutingManager extends PluginRoutingManager {
       super.buildRouting(half);
       _spectator.watch(half);
     }
-    _boundaryMembers.forEach((logical, members) -> {
-      if (halves.stream().anyMatch(members::contains)) {
-        buildPinotBoundaries(logical);
-      }
-    });
+    restorePinotBoundaries(halves);
     halves.forEach(_tables::remove);
   }
 
@@ -120,6 +119,7 @@ final class RouterRoutingManager extends PluginRoutingManager {
         _metrics.removeBoundaryGauge(table);
       }
       removeFromPinot(name);
+      restorePinotBoundaries(List.of(Table.otherHalf(name)));
     }
   }
 
@@ -165,10 +165,38 @@ final class RouterRoutingManager extends PluginRoutingManager {
     }
   }
 
+  /**
+   * Pinot drops a member's boundary when it rebuilds the member, or removes its realtime half or another of its logical
+   * tables. The caller holds a lock from before the drop, so that {@link #pinotBoundary} can wait for the repair.
+   */
+  private void restorePinotBoundaries(List<String> tables) {
+    _boundaryMembers.forEach((logical, members) -> {
+      if (tables.stream().filter(super::routingExists).anyMatch(members::contains)) {
+        buildPinotBoundaries(logical);
+      }
+    });
+  }
+
+  private TimeBoundaryInfo pinotBoundary(String name) {
+    TimeBoundaryInfo boundary = super.getTimeBoundaryInfo(name);
+    if (boundary != null || !isBoundaryMember(name)) {
+      return boundary;
+    }
+    synchronized (buildLock(name)) {
+      synchronized (_logicalLock) {
+        return super.getTimeBoundaryInfo(name);
+      }
+    }
+  }
+
   @Override
   public void removeRoutingForLogicalTable(String logical) {
-    _boundaryMembers.remove(logical);
-    super.removeRoutingForLogicalTable(logical);
+    synchronized (_logicalLock) {
+      List<String> members = _boundaryMembers.getOrDefault(logical, List.of());
+      _boundaryMembers.remove(logical);
+      super.removeRoutingForLogicalTable(logical);
+      restorePinotBoundaries(members);
+    }
   }
 
   @Override
@@ -222,7 +250,7 @@ final class RouterRoutingManager extends PluginRoutingManager {
 
   @Override
   public TimeBoundaryInfo getTimeBoundaryInfo(String name) {
-    return ask(name, _router::boundary, () -> super.getTimeBoundaryInfo(name));
+    return ask(name, _router::boundary, () -> pinotBoundary(name));
   }
 
   @Override

@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -30,7 +31,10 @@ import org.apache.pinot.spi.data.PhysicalTableConfig;
 import org.apache.pinot.spi.data.TimeBoundaryConfig;
 import org.apache.pinot.spi.utils.builder.LogicalTableConfigBuilder;
 import org.apache.pinot.spi.utils.builder.TableConfigBuilder;
+import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class RouteModeTest extends ClusterFixture {
   private static final UnaryOperator<TableConfigBuilder> OWN_SELECTOR = config ->
@@ -209,6 +213,40 @@ class RouteModeTest extends ClusterFixture {
     provider.fillRouteMetadata(late, _manager);
     assertEquals("20", early.getTimeBoundaryInfo().getTimeValue());
     assertEquals("99", late.getTimeBoundaryInfo().getTimeValue());
+  }
+
+  static Stream<Named<Consumer<RouteModeTest>>> changesThatDropABoundary() {
+    return Stream.of(Named.of("a rebuild", test -> test.configure("u_OFFLINE", config -> config)),
+        Named.of("its realtime half goes", test -> {
+          test.addTable("u_REALTIME");
+          test._manager.removeRouting("u_REALTIME");
+        }),
+        Named.of("another logical table goes", test -> {
+          test.addLogicalTable("other", "u_OFFLINE");
+          test._manager.removeRoutingForLogicalTable("other");
+        }));
+  }
+
+  @ParameterizedTest
+  @MethodSource("changesThatDropABoundary")
+  void aMemberThatPinotRoutesNeverLacksItsBoundary(Consumer<RouteModeTest> change) throws Exception {
+    startBroker("tables=r");
+    List.of("u_OFFLINE", "r_REALTIME").forEach(this::addTable);
+    addLogicalTable("all", "u_OFFLINE");
+    CompletableFuture<Void> changes = CompletableFuture.runAsync(() -> {
+      for (int i = 0; i < 10; i++) {
+        change.accept(this);
+      }
+    });
+    int missing = 0;
+    while (!changes.isDone()) {
+      if (_manager.getTimeBoundaryInfo("u_OFFLINE") == null) {
+        missing++;
+      }
+    }
+    changes.get();
+    assertEquals(0, missing);
+    assertEquals("99", boundary("u_OFFLINE"));
   }
 
   @Test
